@@ -1,0 +1,1 @@
+spotter_library(spotter_graph FOLDERS graph PUBLIC spotter_common)

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "engine/graph/graph.h"
+
+namespace spotter::engine {
+
+// The graph as the file has it, with its external data.
+Graph read_onnx(const std::filesystem::path& path);
+
+// The bytes of a standard ONNX file, the same for the same graph.
+std::string serialize_onnx(const Graph& graph);
+
+}  // namespace spotter::engine

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/graph/graph.h"
+
+namespace spotter::engine {
+
+// Checks a graph and rewrites it into the canonical form that Model compiles and the quantizer edits:
+// - Every shape is fixed and in `types`. `input_shapes`, where given, replace the inputs' own; an open
+//   batch becomes 1.
+// - Floats are FP32, constants are folded, and each node has a name and is needed by an output.
+// - Nodes of ONNX's own domain have the form of one opset, so the graph is a valid file again.
+// - Quantization is QuantizeLinear and DequantizeLinear around float operators. A DequantizeLinear
+//   of constant integers is kept: it is how a layer's weights and bias are known to be quantized.
+// - Batch norm, constant scales and biases, and zero padding are inside the convolution beside them,
+//   wherever that leaves quantized weights as they are.
+// A prepared graph can be edited and prepared again.
+Graph prepare(Graph graph, const std::vector<Shape>& input_shapes = {});
+
+}  // namespace spotter::engine

@@ -1,0 +1,1 @@
+spotter_test(common_test FOLDERS . LINK spotter_common)

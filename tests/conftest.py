@@ -1,0 +1,12 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real models, video and labelled images."""
+    if not os.environ.get("SPOTTER_DATA"):
+        pytest.skip("SPOTTER_DATA is not set")
+    return Path(os.environ["SPOTTER_DATA"]).resolve()

@@ -1,0 +1,23 @@
+"""The built programs, as the tests call them."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("SPOTTER_BUILD", ROOT / "build"))
+SPOTTER = BUILD / "bin" / "spotter"
+SPOTTERD = BUILD / "bin" / "spotterd"
+
+
+def spotter(*arguments, status=0, timeout=300, **options):
+    """Runs the command and checks its exit status."""
+    command = [SPOTTER, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def spotter_json(*arguments, **options):
+    return json.loads(spotter(*arguments, "--json", **options).stdout)
