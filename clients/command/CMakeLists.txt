@@ -1,0 +1,19 @@
+find_package(CLI11 REQUIRED)
+find_package(spdlog REQUIRED)
+
+spotter_library(spotter_shell FOLDERS shell PUBLIC spotter_common PRIVATE CLI11::CLI11 spdlog::spdlog)
+target_compile_definitions(spotter_shell PRIVATE SPOTTER_VERSION="${PROJECT_VERSION}")
+# Parsing a command line takes no time, and optimizing CLI11 takes a lot.
+target_compile_options(spotter_shell PRIVATE -O0)
+spotter_library(spotter_output FOLDERS output PUBLIC spotter_json)
+
+add_executable(spotter)
+spotter_sources(spotter .)
+target_link_libraries(spotter PRIVATE spotter_shell)
+
+# Adds a folder of subcommands, and the libraries that they need.
+function(spotter_commands folder)
+  spotter_library(spotter_${folder}_commands FOLDERS ${folder} PRIVATE spotter_output spdlog::spdlog ${ARGN})
+  target_link_libraries(spotter PRIVATE spotter_${folder}_commands)
+endfunction()
+
