@@ -1,0 +1,1 @@
+spotter_library(spotter_wire FOLDERS wire PUBLIC spotter_json)

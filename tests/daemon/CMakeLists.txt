@@ -1,0 +1,1 @@
+spotter_test(wire_test FOLDERS wire LINK spotter_wire)
