@@ -1,0 +1,51 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "calibration/metrics/estimate.h"
+#include "calibration/metrics/prediction.h"
+#include "pipeline/frame/frame.h"
+
+namespace spotter::calibration {
+
+enum class Labelling { none, classes, boxes };
+
+// A file or a label that takes no part, and why.
+struct Skipped {
+  std::string name;
+  std::string reason;
+
+  auto operator<=>(const Skipped&) const = default;
+};
+
+struct Item {
+  std::string name;            // for people
+  std::filesystem::path file;  // of an image
+  std::optional<std::vector<Truth>> truths;
+  // The size of picture that the boxes refer to: 1x1 for fractions, 0x0 for the picture's own.
+  pipeline::Size labelled_size;
+};
+
+// All that is known of a dataset without decoding a picture. Each format's reader makes one.
+struct Catalogue {
+  // Gives the frame of the item at a position, or throws Error to have it skipped.
+  using Loader = std::function<pipeline::Frame(size_t position)>;
+
+  std::string format;  // such as "COCO JSON"
+  Labelling labelling = Labelling::none;
+  Sampling sampling = Sampling::independent;
+  std::vector<std::string> classes;  // what the truths' class indices mean; names, or numbers as text
+  std::vector<Item> items;
+  std::vector<Skipped> skipped;
+
+  // Begins a pass over the items. Unset, each item's file is read as an image.
+  std::function<Loader()> open;
+  // The loader must be called by one thread at a time, with rising positions.
+  bool sequential = false;
+};
+
+}  // namespace spotter::calibration

@@ -1,0 +1,97 @@
+#include "calibration/images/image.h"
+
+#include <libexif/exif-data.h>
+#include <stb/stb_image.h>
+#include <webp/decode.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <memory>
+
+#include "calibration/images/codecs.h"
+#include "common/error.h"
+#include "common/files.h"
+
+namespace spotter::calibration {
+namespace {
+
+constexpr std::int64_t kMaxPixels = std::int64_t{1} << 27;
+constexpr std::uint64_t kMaxImageFileBytes = std::uint64_t{1} << 29;
+
+const std::uint8_t* unsigned_bytes(std::string_view bytes) {
+  return reinterpret_cast<const std::uint8_t*>(bytes.data());
+}
+
+Image decode_webp(std::string_view bytes) {
+  int width = 0;
+  int height = 0;
+  if (!WebPGetInfo(unsigned_bytes(bytes), bytes.size(), &width, &height)) fail("damaged WebP header");
+  Image image(width, height);
+  if (!WebPDecodeRGBInto(unsigned_bytes(bytes), bytes.size(), image.row(0), image.rgb.size(), 3 * width)) {
+    fail("the WebP file is cut short, damaged or animated");
+  }
+  return image;
+}
+
+Image decode_bmp(std::string_view bytes) {
+  int width = 0;
+  int height = 0;
+  int channels = 0;
+  if (!stbi_info_from_memory(unsigned_bytes(bytes), bytes.size(), &width, &height, &channels)) {
+    fail("damaged or compressed BMP");
+  }
+  // The decoder would fill what is missing with black.
+  std::uint32_t stated_size = 0;
+  bytes.copy(reinterpret_cast<char*>(&stated_size), sizeof stated_size, 2);
+  if (bytes.size() < stated_size) fail("the BMP file is cut short");
+  Image image(width, std::abs(std::int64_t{height}));
+  const std::unique_ptr<stbi_uc, decltype(&stbi_image_free)> pixels(
+      stbi_load_from_memory(unsigned_bytes(bytes), bytes.size(), &width, &height, &channels, 3),
+      stbi_image_free);
+  if (!pixels) fail("damaged BMP");
+  std::memcpy(image.row(0), pixels.get(), image.rgb.size());
+  return image;
+}
+
+}  // namespace
+
+Image::Image(std::int64_t width, std::int64_t height) : width(width), height(height) {
+  if (std::min(width, height) < 1 || width > kMaxPixels / height) {
+    fail("an image of {}x{} is empty or over the limit of {} pixels", width, height, kMaxPixels);
+  }
+  rgb.resize(3 * width * height);
+}
+
+bool has_image_extension(const std::filesystem::path& path) {
+  constexpr std::array kExtensions{".jpg", ".jpeg", ".jpe",  ".jfif", ".png",  ".webp", ".bmp",
+                                   ".gif", ".tif",  ".tiff", ".heic", ".avif", ".ppm",  ".pgm"};
+  const std::string extension = path.extension();
+  return std::ranges::any_of(kExtensions,
+                             [&](const char* known) { return ::strcasecmp(known, extension.c_str()) == 0; });
+}
+
+int exif_orientation(std::string_view bytes) {
+  const std::unique_ptr<ExifData, decltype(&exif_data_unref)> exif(
+      exif_data_new_from_data(unsigned_bytes(bytes), bytes.size()), exif_data_unref);
+  const ExifEntry* entry =
+      exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
+  if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return 1;
+  const int orientation = exif_get_short(entry->data, exif_data_get_byte_order(exif.get()));
+  return orientation >= 1 && orientation <= 8 ? orientation : 1;
+}
+
+Image decode_image(std::string_view bytes) {
+  if (bytes.empty()) fail("the file is empty");
+  if (bytes.starts_with("\xFF\xD8")) return decode_jpeg(bytes);
+  if (bytes.starts_with("\x89PNG")) return decode_png(bytes);
+  if (bytes.starts_with("RIFF")) return decode_webp(bytes);
+  if (bytes.starts_with("BM")) return decode_bmp(bytes);
+  fail("not a JPEG, PNG, WebP or BMP image");
+}
+
+Image read_image(const std::filesystem::path& path) {
+  return decode_image(read_file(path, kMaxImageFileBytes));
+}
+
+}  // namespace spotter::calibration
