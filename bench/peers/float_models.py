@@ -24,11 +24,15 @@ def standardize(model: onnx.ModelProto, size: tuple[int, int]) -> onnx.ModelProt
     (picture,) = (value for value in graph.input if value.name not in constants)
     del graph.input[:], graph.value_info[:]
     graph.input.append(picture)
-    for dimension, length in zip(picture.type.tensor_type.shape.dim, (1, 3, size[1], size[0]), strict=True):
+    for dimension, length in zip(
+        graph.input[0].type.tensor_type.shape.dim, (1, 3, size[1], size[0]), strict=True
+    ):
         dimension.dim_value = dimension.dim_value or length
     for tensor in graph.initializer:
         if tensor.data_type == TensorProto.FLOAT16:
-            tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype(np.float32), tensor.name))
+            tensor.CopyFrom(
+                numpy_helper.from_array(numpy_helper.to_array(tensor).astype(np.float32), tensor.name)
+            )
     for value in [*graph.input, *graph.output]:
         value.type.tensor_type.elem_type = TensorProto.FLOAT
     model.ir_version = max(model.ir_version, 7)
@@ -73,7 +77,9 @@ def from_timm(network: Network, data: Path | None, images: Path, out: Path) -> C
     if not trained:
         # Batch statistics of real images keep the activations from fading away.
         torch.optim.swa_utils.update_bn([batch], model)
-    torch.onnx.export(model.eval(), (batch[:1],), out, input_names=["image"], external_data=False, verbose=False)
+    torch.onnx.export(
+        model.eval(), (batch[:1],), out, input_names=["image"], external_data=False, verbose=False
+    )
     return card
 
 

@@ -47,7 +47,7 @@ def quantize(model: object, inputs: list[dict[str, Array]], in_float: list[str])
         nncf.Dataset(inputs),
         preset=nncf.QuantizationPreset.MIXED,
         subset_size=len(inputs),
-        ignored_scope=nncf.IgnoredScope(names=in_float, validate=False),
+        ignored_scope=nncf.Scope(names=in_float, validate=False),
     )
     return quantized, time.perf_counter() - start
 
@@ -75,7 +75,9 @@ def prepare(network: Network, data: Path | None, images: Path) -> None:
     quantized, onnx_seconds = quantize(model, inputs, decode_tail(nodes) if is_detector else [])
     assert isinstance(quantized, onnx.ModelProto)
     onnx.save(quantized, folder / "nncf.onnx")
-    (folder / "nncf.json").write_text(json.dumps(card | {"onnx": "nncf.onnx", "reference": "card.json"}, indent=2))
+    (folder / "nncf.json").write_text(
+        json.dumps(card | {"onnx": "nncf.onnx", "reference": "card.json"}, indent=2)
+    )
 
     native = openvino.Core().read_model(folder / "fp32.onnx")
     nodes = [

@@ -43,11 +43,11 @@ class SyntaxCheck final : public Json::json_sax_t {
   }
 
   bool parse_error(size_t, const std::string&, const Json::exception& error) override {
-    // The library's message is "[its code] where - cause", and may quote a token of any length.
+    // The library's message is "[its code] where - cause", and may quote a token, which may be a password.
     std::string_view cause = error.what();
     const size_t dash = cause.find(" - ");
     cause.remove_prefix(dash == std::string_view::npos ? cause.find(']') + 2 : dash + 3);
-    refuse(fmt::format("not valid JSON in UTF-8: {:.200}", cause));
+    refuse(fmt::format("not valid JSON in UTF-8: {:.200}", cause.substr(0, cause.find("; last read"))));
   }
 
  private:
