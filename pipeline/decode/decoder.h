@@ -33,6 +33,9 @@ class Decoder {
  protected:
   explicit Decoder(Task task) : task_(task) {}
 
+  // Makes labels[index], which may be one past the end, a fresh label whose name keeps its memory.
+  static Label& reuse_label(std::vector<Label>& labels, size_t index, const std::string& name);
+
   std::vector<std::string> classes_;
 
  private:
@@ -47,6 +50,9 @@ struct DecoderSetup {
   std::vector<engine::TensorType> outputs;
   std::vector<std::string> output_names;
   std::vector<std::string> labels;  // empty: classes are named by their numbers
+  std::vector<bool> squashed;       // of each output: a Sigmoid or Softmax in the model makes it
+
+  bool is_squashed(size_t output) const { return output < squashed.size() && squashed[output]; }
 };
 
 // Checks the outputs' shapes and the number of labels.
