@@ -3,6 +3,7 @@ include(GoogleTest)
 
 spotter_library(spotter_test_support FOLDERS support PUBLIC spotter_common GTest::gtest)
 
+add_subdirectory(support/rtsp_server)
 add_subdirectory(common)
 add_subdirectory(engine)
 add_subdirectory(pipeline)
