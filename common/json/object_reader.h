@@ -24,6 +24,7 @@ class ValueReader {
 
   const Json& json() const { return *value_; }
   const std::string& place() const { return place_; }
+  const std::filesystem::path& folder() const { return folder_; }
   bool is_number() const;
   bool is_text() const;
   bool is_list() const;
