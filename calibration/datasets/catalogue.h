@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "calibration/jobs/job.h"
 #include "calibration/metrics/estimate.h"
 #include "calibration/metrics/prediction.h"
 #include "pipeline/frame/frame.h"
@@ -13,6 +14,10 @@
 namespace spotter::calibration {
 
 enum class Labelling { none, classes, boxes };
+
+constexpr Labelling labelling_for(Task task) {
+  return task == Task::classify ? Labelling::classes : Labelling::boxes;
+}
 
 // A file or a label that takes no part, and why.
 struct Skipped {
@@ -37,13 +42,14 @@ struct Catalogue {
 
   std::string format;  // such as "COCO JSON"
   Labelling labelling = Labelling::none;
+  bool model_labelled = false;
   Sampling sampling = Sampling::independent;
   std::vector<std::string> classes;  // what the truths' class indices mean; names, or numbers as text
   std::vector<Item> items;
   std::vector<Skipped> skipped;
 
   // Begins a pass over the items. Unset, each item's file is read as an image.
-  std::function<Loader()> open;
+  std::function<Loader(const Job&)> open;
   // The loader must be called by one thread at a time, with rising positions.
   bool sequential = false;
 };

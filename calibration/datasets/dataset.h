@@ -1,20 +1,16 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
-#include <map>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "calibration/datasets/catalogue.h"
+#include "calibration/datasets/class_match.h"
 #include "calibration/jobs/job.h"
 
 namespace spotter::calibration {
-
-// The dataset's name for a class, to the model's name or number for it.
-using ClassMap = std::map<std::string, std::string>;
 
 struct UnmatchedClass {
   std::string name;
@@ -45,6 +41,8 @@ class Dataset {
   Labelling labelling() const;
   // Whether the labels are of the kind that scores this task.
   bool can_score(Task task) const;
+  // Whether the labels say of themselves that a model made them.
+  bool model_labelled() const;
   Sampling sampling() const;
 
   // The items at `indices`, in the dataset's own order.

@@ -18,6 +18,11 @@ struct ChannelCheck {
   std::string reason;  // a sentence for the user, with the figures and, if suspect, the cure
 };
 
+pipeline::ChannelOrder other_order(pipeline::ChannelOrder order);
+
+// `gain` is the merit_gain() of the other order over the card's.
+ChannelCheck judge_channel_order(pipeline::ChannelOrder order, const std::optional<Estimate>& gain);
+
 // Runs the network on some of the dataset as its card says and with red and blue exchanged. It goes by
 // the labels where there are any, and by the model's confidence.
 ChannelCheck check_channel_order(const NetworkPointer& network, const Dataset& dataset, Job& job);

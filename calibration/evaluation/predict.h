@@ -16,6 +16,9 @@ using NetworkPointer = std::shared_ptr<const pipeline::Network>;
 // that is quicker.
 inline constexpr float kAccuracyFloor = 0.001f;
 
+// A detector's findings from `floor` up, or a classifier's best five.
+pipeline::Thresholds scoring_thresholds(Task task, float floor);
+
 // Runs each network on each readable frame, which is decoded once. All results hold the same frames.
 std::vector<Predictions> predict(const std::vector<NetworkPointer>& networks, const Dataset& dataset,
                                  Job& job, const std::string& stage, float floor = kAccuracyFloor);

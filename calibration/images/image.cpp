@@ -23,18 +23,19 @@ const std::uint8_t* unsigned_bytes(std::string_view bytes) {
   return reinterpret_cast<const std::uint8_t*>(bytes.data());
 }
 
-Image decode_webp(std::string_view bytes) {
+StoredImage decode_webp(std::string_view bytes) {
   int width = 0;
   int height = 0;
   if (!WebPGetInfo(unsigned_bytes(bytes), bytes.size(), &width, &height)) fail("damaged WebP header");
-  Image image(width, height);
-  if (!WebPDecodeRGBInto(unsigned_bytes(bytes), bytes.size(), image.row(0), image.rgb.size(), 3 * width)) {
+  StoredImage image(width, height);
+  const auto rgb = image.picture.bytes();
+  if (!WebPDecodeRGBInto(unsigned_bytes(bytes), bytes.size(), rgb.data(), rgb.size(), 3 * width)) {
     fail("the WebP file is cut short, damaged or animated");
   }
   return image;
 }
 
-Image decode_bmp(std::string_view bytes) {
+StoredImage decode_bmp(std::string_view bytes) {
   int width = 0;
   int height = 0;
   int channels = 0;
@@ -45,22 +46,31 @@ Image decode_bmp(std::string_view bytes) {
   std::uint32_t stated_size = 0;
   bytes.copy(reinterpret_cast<char*>(&stated_size), sizeof stated_size, 2);
   if (bytes.size() < stated_size) fail("the BMP file is cut short");
-  Image image(width, std::abs(std::int64_t{height}));
+  StoredImage image(width, std::abs(std::int64_t{height}));
   const std::unique_ptr<stbi_uc, decltype(&stbi_image_free)> pixels(
       stbi_load_from_memory(unsigned_bytes(bytes), bytes.size(), &width, &height, &channels, 3),
       stbi_image_free);
   if (!pixels) fail("damaged BMP");
-  std::memcpy(image.row(0), pixels.get(), image.rgb.size());
+  std::memcpy(image.picture.bytes().data(), pixels.get(), image.picture.bytes().size());
   return image;
+}
+
+StoredImage decode_by_content(std::string_view bytes) {
+  if (bytes.empty()) fail("the file is empty");
+  if (bytes.starts_with("\xFF\xD8")) return decode_jpeg(bytes);
+  if (bytes.starts_with("\x89PNG")) return decode_png(bytes);
+  if (bytes.starts_with("RIFF")) return decode_webp(bytes);
+  if (bytes.starts_with("BM")) return decode_bmp(bytes);
+  fail("not a JPEG, PNG, WebP or BMP image");
 }
 
 }  // namespace
 
-Image::Image(std::int64_t width, std::int64_t height) : width(width), height(height) {
+StoredImage::StoredImage(std::int64_t width, std::int64_t height) {
   if (std::min(width, height) < 1 || width > kMaxPixels / height) {
     fail("an image of {}x{} is empty or over the limit of {} pixels", width, height, kMaxPixels);
   }
-  rgb.resize(3 * width * height);
+  picture = pipeline::RgbPicture({static_cast<int>(width), static_cast<int>(height)});
 }
 
 bool has_image_extension(const std::filesystem::path& path) {
@@ -71,26 +81,23 @@ bool has_image_extension(const std::filesystem::path& path) {
                              [&](const char* known) { return ::strcasecmp(known, extension.c_str()) == 0; });
 }
 
-int exif_orientation(std::string_view bytes) {
+pipeline::Orientation read_exif_orientation(std::string_view bytes) {
   const std::unique_ptr<ExifData, decltype(&exif_data_unref)> exif(
       exif_data_new_from_data(unsigned_bytes(bytes), bytes.size()), exif_data_unref);
   const ExifEntry* entry =
       exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
-  if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return 1;
-  const int orientation = exif_get_short(entry->data, exif_data_get_byte_order(exif.get()));
-  return orientation >= 1 && orientation <= 8 ? orientation : 1;
+  if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return {};
+  return pipeline::exif_orientation(exif_get_short(entry->data, exif_data_get_byte_order(exif.get())));
 }
 
-Image decode_image(std::string_view bytes) {
-  if (bytes.empty()) fail("the file is empty");
-  if (bytes.starts_with("\xFF\xD8")) return decode_jpeg(bytes);
-  if (bytes.starts_with("\x89PNG")) return decode_png(bytes);
-  if (bytes.starts_with("RIFF")) return decode_webp(bytes);
-  if (bytes.starts_with("BM")) return decode_bmp(bytes);
-  fail("not a JPEG, PNG, WebP or BMP image");
+pipeline::Frame decode_image(std::string_view bytes) {
+  const auto image = std::make_shared<StoredImage>(decode_by_content(bytes));
+  pipeline::Frame frame = pipeline::frame_of(image->picture.view(), image);
+  frame.format.orientation = image->orientation;
+  return frame;
 }
 
-Image read_image(const std::filesystem::path& path) {
+pipeline::Frame read_image(const std::filesystem::path& path) {
   return decode_image(read_file(path, kMaxImageFileBytes));
 }
 

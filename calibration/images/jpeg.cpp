@@ -73,40 +73,41 @@ struct JpegSink : jpeg_destination_mgr {
 
 }  // namespace
 
-Image decode_jpeg(std::string_view bytes) {
+StoredImage decode_jpeg(std::string_view bytes) {
   JpegCodec<jpeg_decompress_struct> codec;
   jpeg_create_decompress(&codec);
   jpeg_mem_src(&codec, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
   jpeg_read_header(&codec, TRUE);
-  Image image(codec.image_width, codec.image_height);
-  image.exif_orientation = exif_orientation(bytes);
+  StoredImage image(codec.image_width, codec.image_height);
+  image.orientation = read_exif_orientation(bytes);
 
   const bool is_cmyk = codec.out_color_space == JCS_CMYK;
   if (!is_cmyk) codec.out_color_space = JCS_RGB;
-  std::vector<std::uint8_t> inks(is_cmyk ? 4 * image.width : 0);
+  std::vector<std::uint8_t> inks(is_cmyk ? 4 * codec.image_width : 0);
   jpeg_start_decompress(&codec);
-  for (int y = 0; y < image.height; ++y) {
-    JSAMPROW row = is_cmyk ? inks.data() : image.row(y);
+  for (int y = 0; y < image.picture.size().height; ++y) {
+    std::uint8_t* rgb = image.picture.canvas().row(y).data();
+    JSAMPROW row = is_cmyk ? inks.data() : rgb;
     jpeg_read_scanlines(&codec, &row, 1);
-    if (is_cmyk) cmyk_to_rgb(inks, image.row(y));
+    if (is_cmyk) cmyk_to_rgb(inks, rgb);
   }
   return image;
 }
 
-std::string encode_jpeg(const Image& image, int quality) {
+std::string encode_jpeg(const pipeline::RgbPicture& picture, int quality) {
   JpegSink sink;
   JpegCodec<jpeg_compress_struct> codec;
   jpeg_create_compress(&codec);
   codec.dest = &sink;
-  codec.image_width = image.width;
-  codec.image_height = image.height;
+  codec.image_width = picture.size().width;
+  codec.image_height = picture.size().height;
   codec.input_components = 3;
   codec.in_color_space = JCS_RGB;
   jpeg_set_defaults(&codec);
   jpeg_set_quality(&codec, quality, TRUE);
   jpeg_start_compress(&codec, TRUE);
-  for (int y = 0; y < image.height; ++y) {
-    auto* row = const_cast<JSAMPROW>(image.row(y));
+  for (int y = 0; y < picture.size().height; ++y) {
+    auto* row = const_cast<JSAMPROW>(picture.view().row(y).data());
     jpeg_write_scanlines(&codec, &row, 1);
   }
   jpeg_finish_compress(&codec);

@@ -1,0 +1,59 @@
+#include "calibration/annotations/text.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+
+#include "common/error.h"
+#include "common/files.h"
+
+namespace spotter::calibration {
+namespace {
+
+constexpr std::uint64_t kMaxTextBytes = 256 << 20;
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+std::vector<std::string> split_at(std::string_view text, std::string_view separators) {
+  std::vector<std::string> parts;
+  for (size_t start = 0; start < text.size();) {
+    const size_t end = std::min(text.find_first_of(separators, start), text.size());
+    if (const auto part = trimmed(text.substr(start, end - start)); !part.empty()) parts.emplace_back(part);
+    start = end + 1;
+  }
+  return parts;
+}
+
+}  // namespace
+
+std::string read_text(const std::filesystem::path& path) {
+  std::string text = read_file(path, kMaxTextBytes);
+  if (text.find('\0') != std::string::npos) fail("{} is not UTF-8 text; save it as UTF-8", path.string());
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  return text;
+}
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  std::ranges::transform(result, result.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  return result;
+}
+
+std::vector<std::string> lines_of(std::string_view text) { return split_at(text, "\r\n"); }
+std::vector<std::string> words_of(std::string_view line) { return split_at(line, " \t"); }
+
+std::optional<float> to_number(std::string_view text) {
+  text = trimmed(text);
+  float number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(number)) return std::nullopt;
+  return number;
+}
+
+}  // namespace spotter::calibration

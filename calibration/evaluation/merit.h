@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "calibration/evaluation/predict.h"
+#include "calibration/metrics/estimate.h"
+
+// A figure for each frame that says how well a model does there. It serves to compare two settings of one
+// model: being a plain sum, it tells them apart on far fewer frames than mAP or top-1 does.
+namespace spotter::calibration {
+
+// Against labels, by Brier's rule: a finding of score s earns 2s - s^2 if right, and -s^2 if wrong.
+// Without labels, s^2, which is what it would earn on average if its score were its chance to be right.
+std::vector<double> merits(Task task, const Predictions& predictions);
+
+// The gain of `after` over `before`, as a share of their mean size. Unset if neither found anything.
+std::optional<Estimate> merit_gain(const std::vector<double>& before, const std::vector<double>& after,
+                                   Sampling sampling);
+
+}  // namespace spotter::calibration
