@@ -11,6 +11,9 @@
 
 namespace spotter::engine {
 
+// The version of ONNX's own operators whose form the nodes of a prepared graph have.
+constexpr int kOpset = 21;
+
 using Attribute = std::variant<std::int64_t, float, std::string, std::vector<std::int64_t>,
                                std::vector<float>, std::vector<std::string>, Tensor>;
 
@@ -22,7 +25,7 @@ struct Node {
   std::map<std::string, Attribute, std::less<>> attributes;
   std::string name;
   std::string domain;  // "" is ONNX's own
-  int opset = 17;      // the version of `domain` that gives this node its meaning
+  int opset = kOpset;  // the version of `domain` that gives this node its meaning
 
   bool has(std::string_view attribute) const { return attributes.contains(attribute); }
   bool has_input(size_t index) const { return index < inputs.size() && !inputs[index].empty(); }

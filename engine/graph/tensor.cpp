@@ -15,22 +15,23 @@ namespace {
 struct TypeFacts {
   std::string_view name;
   size_t size;
+  int onnx_code;
 };
 
 // In the order of DataType.
-constexpr std::array<TypeFacts, 13> kTypeFacts{{{"f32", 4},
-                                                {"f16", 2},
-                                                {"bf16", 2},
-                                                {"f64", 8},
-                                                {"u8", 1},
-                                                {"s8", 1},
-                                                {"u16", 2},
-                                                {"s16", 2},
-                                                {"u32", 4},
-                                                {"s32", 4},
-                                                {"u64", 8},
-                                                {"s64", 8},
-                                                {"bool", 1}}};
+constexpr std::array<TypeFacts, 13> kTypeFacts{{{"f32", 4, 1},
+                                                {"f16", 2, 10},
+                                                {"bf16", 2, 16},
+                                                {"f64", 8, 11},
+                                                {"u8", 1, 2},
+                                                {"s8", 1, 3},
+                                                {"u16", 2, 4},
+                                                {"s16", 2, 5},
+                                                {"u32", 4, 12},
+                                                {"s32", 4, 6},
+                                                {"u64", 8, 13},
+                                                {"s64", 8, 7},
+                                                {"bool", 1, 9}}};
 constexpr std::int64_t kMaxElements = std::int64_t{1} << 31;
 constexpr std::align_val_t kAlignment{64};
 
@@ -40,15 +41,32 @@ size_t size_of(DataType type) { return kTypeFacts[static_cast<int>(type)].size; 
 
 std::string_view to_string(DataType type) { return kTypeFacts[static_cast<int>(type)].name; }
 
+bool is_float(DataType type) { return type <= DataType::f64; }
+
+int onnx_code(DataType type) { return kTypeFacts[static_cast<int>(type)].onnx_code; }
+
+DataType from_onnx_code(std::int64_t code) {
+  for (size_t i = 0; i < kTypeFacts.size(); ++i) {
+    if (kTypeFacts[i].onnx_code == code) return static_cast<DataType>(i);
+  }
+  fail(
+      "ONNX element type {} is not supported; export the model with floats and integers of 8 bits or more "
+      "(no strings, complex numbers, FP8 or 4-bit types)",
+      code);
+}
+
 std::int64_t element_count(std::span<const std::int64_t> shape) {
+  // An empty tensor is held to the limit too, so that no product of its other sizes can overflow.
   std::int64_t count = 1;
+  bool empty = false;
   for (const std::int64_t size : shape) {
     if (size < 0) fail("the shape [{}] has an open or negative dimension", fmt::join(shape, ", "));
-    if (size > kMaxElements || (count *= size) > kMaxElements) {
+    empty |= size == 0;
+    if (size > kMaxElements || (count *= std::max<std::int64_t>(size, 1)) > kMaxElements) {
       fail("a tensor of shape [{}] is over the limit of {} elements", fmt::join(shape, ", "), kMaxElements);
     }
   }
-  return count;
+  return empty ? 0 : count;
 }
 
 std::string to_string(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ", ")); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cassert>
 #include <cstddef>
 #include <cstdint>
@@ -16,6 +17,11 @@ enum class DataType { f32, f16, bf16, f64, u8, s8, u16, s16, u32, s32, u64, s64,
 
 size_t size_of(DataType type);
 std::string_view to_string(DataType type);
+bool is_float(DataType type);
+
+// The numbers by which ONNX files and the Cast operator name types. An unknown one is an Error.
+int onnx_code(DataType type);
+DataType from_onnx_code(std::int64_t code);
 
 template <typename T>
 constexpr DataType data_type_of() {
@@ -92,6 +98,9 @@ class Tensor {
   std::vector<float> floats() const;
   std::vector<std::int64_t> integers() const;
 
+  // This very tensor if it has that type already. See convert().
+  Tensor converted(DataType element) const;
+
   // The same elements under another shape.
   Tensor reshaped(Shape shape) const;
 
@@ -99,5 +108,8 @@ class Tensor {
   TensorType type_;
   std::shared_ptr<std::byte> data_;
 };
+
+// Copies the elements into a tensor of as many, as ONNX's Cast does. 16-bit floats are only read.
+void convert(const Tensor& from, Tensor& to);
 
 }  // namespace spotter::engine

@@ -10,6 +10,9 @@ namespace spotter::engine {
 // The graph as the file has it, with its external data.
 Graph read_onnx(const std::filesystem::path& path);
 
+// A file that holds one TensorProto, as the test data of ONNX models does.
+Tensor read_onnx_tensor(const std::filesystem::path& path);
+
 // The bytes of a standard ONNX file, the same for the same graph.
 std::string serialize_onnx(const Graph& graph);
 

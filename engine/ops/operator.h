@@ -19,9 +19,21 @@ struct Operator {
   std::vector<TensorType> (*infer)(const Node& node, Inputs inputs);
   // Writes every element of `outputs`, which have the inferred types.
   void (*evaluate)(const Node& node, Inputs inputs, std::span<Tensor> outputs);
+  // So many inputs, from the first on, are never null.
+  size_t required_inputs = 1;
 };
 
 // Null when the engine has no such operator.
 const Operator* find_operator(const Node& node);
+
+// "Conv" for an operator of ONNX's own domain, and "com.microsoft.QGemm" for another's.
+std::string qualified_name(const Node& node);
+// Such as "Conv node 'stem'", for messages.
+std::string describe(const Node& node);
+
+// Operator::infer, with the checks that all nodes share: one type for each of the node's outputs.
+std::vector<TensorType> infer_types(const Node& node, Inputs inputs);
+// Infers, allocates and evaluates.
+std::vector<Tensor> evaluate(const Node& node, Inputs inputs);
 
 }  // namespace spotter::engine

@@ -13,6 +13,10 @@ namespace spotter::engine {
 // - Nodes of ONNX's own domain have the form of one opset, so the graph is a valid file again.
 // - Quantization is QuantizeLinear and DequantizeLinear around float operators. A DequantizeLinear
 //   of constant integers is kept: it is how a layer's weights and bias are known to be quantized.
+//   Both always have a zero point. Either it and the scale are scalars, or they are lists along an
+//   `axis` that counts from 0.
+// - Flatten, Squeeze and Unsqueeze are Reshape, Upsample is Resize, and batch norm is Mul and Add. Only
+//   the operators of engine/ops are left, and Identity only where an output cannot be named otherwise.
 // - Batch norm, constant scales and biases, and zero padding are inside the convolution beside them,
 //   wherever that leaves quantized weights as they are.
 // A prepared graph can be edited and prepared again.
