@@ -1,1 +1,12 @@
+find_package(spdlog REQUIRED)
+pkg_check_modules(ZeroMQ REQUIRED IMPORTED_TARGET GLOBAL libzmq)
+pkg_check_modules(Systemd REQUIRED IMPORTED_TARGET libsystemd)
+
+# What clients link too.
 spotter_library(spotter_wire FOLDERS wire PUBLIC spotter_json)
+spotter_library(spotter_endpoint FOLDERS endpoint PUBLIC spotter_json PkgConfig::ZeroMQ)
+
+# What extensions build on.
+spotter_library(spotter_daemon_core FOLDERS config extension log streams
+                PUBLIC spotter_endpoint spotter_path spotter_source spotter_wire
+                PRIVATE spotter_stream_options spdlog::spdlog PkgConfig::Systemd)

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from service import Service
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -12,3 +13,10 @@ def data():
     if not os.environ.get("SPOTTER_DATA"):
         pytest.skip("SPOTTER_DATA is not set")
     return Path(os.environ["SPOTTER_DATA"]).resolve()
+
+
+@pytest.fixture
+def service(tmp_path):
+    """A daemon that the test starts, and that must exit cleanly afterwards."""
+    with Service(tmp_path / "service") as daemon:
+        yield daemon

@@ -20,18 +20,18 @@ std::filesystem::path credential_file(const ValueReader& value) {
   return std::filesystem::path(folder) / name;
 }
 
-// Editors add a line end, and some a byte order mark. Spaces may belong to the secret.
-std::string read_secret_file(const ValueReader& value, const std::filesystem::path& file) {
-  std::string secret = in_context(value.place(), [&] { return read_file(file, kMaxSecretBytes); });
+}  // namespace
+
+std::string read_secret_file(const std::filesystem::path& file) {
+  // Editors add a line end, and some a byte order mark. Spaces may belong to the secret.
+  std::string secret = read_file(file, kMaxSecretBytes);
   if (secret.starts_with("\xEF\xBB\xBF")) secret.erase(0, 3);
   secret.erase(secret.find_last_not_of("\r\n") + 1);
   if (secret.empty() || secret.find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos) {
-    value.refuse(fmt::format("{} must hold the secret alone, as one line of UTF-8", file.string()));
+    fail("{} must hold the secret alone, as one line of UTF-8", file.string());
   }
   return secret;
 }
-
-}  // namespace
 
 std::string read_secret(ObjectReader& object, const std::string& key) {
   const auto literal = object.find(key);
@@ -40,8 +40,10 @@ std::string read_secret(ObjectReader& object, const std::string& key) {
   if (literal.has_value() + file.has_value() + credential.has_value() > 1) {
     object.self().refuse(fmt::format("give only one of {0}, {0}_file and {0}_credential", key));
   }
-  if (file) return read_secret_file(*file, file->file());
-  if (credential) return read_secret_file(*credential, credential_file(*credential));
+  if (file || credential) {
+    const auto path = file ? file->file() : credential_file(*credential);
+    return in_context((file ? file : credential)->place(), [&] { return read_secret_file(path); });
+  }
   if (literal && !literal->is_text()) literal->refuse("expected text in quotes");
   return literal ? literal->text() : "";
 }

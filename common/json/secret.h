@@ -10,4 +10,7 @@ namespace spotter {
 // KEY_credential names a systemd credential. Empty if none is there. No Error quotes it.
 std::string read_secret(ObjectReader& object, const std::string& key);
 
+// The one line that the file holds.
+std::string read_secret_file(const std::filesystem::path& file);
+
 }  // namespace spotter

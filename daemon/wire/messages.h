@@ -57,7 +57,7 @@ struct EventMessage {
 struct Heartbeat {
   struct Stream {
     std::string name;
-    std::string state;          // "connecting", "running", "down", "ended" or "failed"
+    std::string state;          // "waiting", "connecting", "running", "down", "ended" or "failed"
     std::int64_t messages = 0;  // label messages so far, and so the next one's `seq`
     std::string audit = "unaudited";
     std::string audit_reason;
