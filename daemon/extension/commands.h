@@ -24,7 +24,7 @@ class Call {
   // The client has gone, as after Ctrl-C.
   bool abandoned() const;
 
-  // For the control socket.
+  // For whoever passes the request on.
   std::optional<std::string> answer() const;
   std::string progress_message() const;
   void abandon();

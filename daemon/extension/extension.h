@@ -26,6 +26,8 @@ class Host {
 
   virtual Json status() = 0;
   virtual std::string metrics() = 0;
+  // Starts a command as the control socket would. Its answer() may come later.
+  virtual std::shared_ptr<Call> dispatch(std::string_view request) = 0;
   // A folder of the stream's own under state_dir. It may not exist yet. Any thread may ask.
   virtual std::filesystem::path stream_folder(const std::string& name) const = 0;
 

@@ -9,6 +9,8 @@ namespace spotter::daemon {
 struct HttpRequest {
   std::string path;  // decoded
   std::map<std::string, std::string> query;
+  std::map<std::string, std::string> headers;  // names in lower case
+  std::string body;
 };
 
 struct HttpResponse {
@@ -22,8 +24,19 @@ struct HttpResponse {
   std::function<bool(std::string& chunk)> more;
 };
 
-// The pages of the HTTP server, by their exact path, all for GET. The server has checked the token. A handler
-// runs on the service's thread and must be quick; an Error that it throws becomes status 400.
-using Routes = std::map<std::string, std::function<HttpResponse(const HttpRequest&)>>;
+struct Route {
+  enum class Kind {
+    get,
+    post,
+    open_get,  // needs no token, so it may show nothing but the program's own files
+  };
+
+  // Runs on the service's thread and must be quick. An Error that it throws becomes status 400.
+  std::function<HttpResponse(const HttpRequest&)> handler;
+  Kind kind = Kind::get;
+};
+
+// The pages of the HTTP server, by their exact path.
+using Routes = std::map<std::string, Route>;
 
 }  // namespace spotter::daemon
