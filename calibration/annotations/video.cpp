@@ -38,7 +38,7 @@ Catalogue read_video(const Path& file, Job& job) {
     return [source = open_video(file, pass), next = size_t{0}, &pass](size_t position) mutable {
       while (auto frame = source->next()) {
         pass.throw_if_cancelled();
-        if (next++ == position) return *frame;
+        if (next++ == position) return Pixels{*frame};
       }
       fail("the video has become shorter");
     };

@@ -11,6 +11,10 @@
 #include "calibration/metrics/prediction.h"
 #include "pipeline/frame/frame.h"
 
+namespace spotter::pipeline {
+struct ServedInput;
+}
+
 namespace spotter::calibration {
 
 enum class Labelling { none, classes, boxes };
@@ -35,10 +39,16 @@ struct Item {
   pipeline::Size labelled_size;
 };
 
+struct Pixels {
+  pipeline::Frame frame;
+  // Of a captured frame: what the model was given, bit for bit. `frame` then shows just that.
+  std::shared_ptr<const pipeline::ServedInput> served;
+};
+
 // All that is known of a dataset without decoding a picture. Each format's reader makes one.
 struct Catalogue {
-  // Gives the frame of the item at a position, or throws Error to have it skipped.
-  using Loader = std::function<pipeline::Frame(size_t position)>;
+  // Gives the pixels of the item at a position, or throws Error to have it skipped.
+  using Loader = std::function<Pixels(size_t position)>;
 
   std::string format;  // such as "COCO JSON"
   Labelling labelling = Labelling::none;

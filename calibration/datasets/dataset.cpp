@@ -56,8 +56,8 @@ void scale_to(pipeline::Size picture, pipeline::Size labelled, std::vector<Truth
   }
 }
 
-Sample make_sample(size_t index, const Item& item, pipeline::Frame frame) {
-  Sample sample{index, std::move(frame), item.truths};
+Sample make_sample(size_t index, const Item& item, Pixels pixels) {
+  Sample sample{index, std::move(pixels.frame), item.truths, std::move(pixels.served)};
   if (sample.truths) scale_to(sample.frame.format.upright(), item.labelled_size, *sample.truths);
   return sample;
 }
@@ -109,7 +109,7 @@ std::optional<Sample> Dataset::Contents::load(const Catalogue::Loader& loader, s
                                               size_t index) {
   const Item& item = catalogue.items[position];
   try {
-    return make_sample(index, item, loader ? loader(position) : read_image(item.file));
+    return make_sample(index, item, loader ? loader(position) : Pixels{read_image(item.file)});
   } catch (const Error& error) {
     const std::lock_guard lock(mutex);
     skipped.insert({item.name, error.what()});

@@ -23,6 +23,7 @@ struct Sample {
   size_t index = 0;  // in the dataset or subset that is being read
   pipeline::Frame frame;
   std::optional<std::vector<Truth>> truths;  // in the model's classes and pixels of the upright frame
+  std::shared_ptr<const pipeline::ServedInput> served;  // see Pixels, and load_sample()
 };
 
 // Pictures and their labels. Only the list is held: pictures are decoded as they are used, one for each

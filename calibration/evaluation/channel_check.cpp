@@ -10,7 +10,7 @@ namespace spotter::calibration {
 namespace {
 
 constexpr size_t kChannelCheckFrames = 64;
-constexpr float kChannelCheckFloor = 0.1f;
+constexpr double kLeastGainOnOneScene = 0.15;
 
 }  // namespace
 
@@ -23,18 +23,27 @@ pipeline::ChannelOrder other_order(pipeline::ChannelOrder order) {
   return order == pipeline::ChannelOrder::rgb ? pipeline::ChannelOrder::bgr : pipeline::ChannelOrder::rgb;
 }
 
-ChannelCheck judge_channel_order(pipeline::ChannelOrder order, const std::optional<Estimate>& gain) {
+Verdict judge_gain(const std::optional<Estimate>& gain, Sampling sampling) {
+  // One camera shows few things, and a model may happen to like them in false colours.
+  const double margin = sampling == Sampling::consecutive ? kLeastGainOnOneScene : 0;
+  if (gain && gain->low > margin) return Verdict::suspect;
+  if (gain && gain->high < -margin) return Verdict::supported;
+  return Verdict::undetermined;
+}
+
+ChannelCheck judge_channel_order(pipeline::ChannelOrder order, const std::optional<Estimate>& gain, Sampling sampling) {
   if (order == pipeline::ChannelOrder::gray) return {Verdict::supported, "a grey model has no channel order"};
   if (!gain) return {Verdict::undetermined, "the model finds nothing in these frames in either order"};
   const auto own = to_string(order);
   const auto other = to_string(other_order(order));
-  if (gain->low > 0) {
+  const Verdict verdict = judge_gain(gain, sampling);
+  if (verdict == Verdict::suspect) {
     return {
         Verdict::suspect,
         fmt::format("the model does {:.0f}% better with {} than with the card's {}; set \"channels\": \"{}\"",
                     100 * gain->value, other, own, other)};
   }
-  if (gain->high < 0) {
+  if (verdict == Verdict::supported) {
     return {Verdict::supported, fmt::format("the model does {:.0f}% worse with {} than with the card's {}",
                                             -100 * gain->value, other, own)};
   }
@@ -44,14 +53,14 @@ ChannelCheck judge_channel_order(pipeline::ChannelOrder order, const std::option
 ChannelCheck check_channel_order(const NetworkPointer& network, const Dataset& dataset, Job& job) {
   pipeline::Card card = network->card();
   const pipeline::ChannelOrder order = card.input.channels;
-  if (order == pipeline::ChannelOrder::gray) return judge_channel_order(order, std::nullopt);
+  if (order == pipeline::ChannelOrder::gray) return judge_channel_order(order, std::nullopt, dataset.sampling());
   card.input.channels = other_order(order);
   const auto results =
       predict({network, std::make_shared<pipeline::Network>(card)}, dataset.spread(kChannelCheckFrames), job,
-              "Checking the channel order", kChannelCheckFloor);
+              "Checking the channel order", kMeritFloor);
   const Task task = network->task();
   return judge_channel_order(
-      order, merit_gain(merits(task, results[0]), merits(task, results[1]), dataset.sampling()));
+      order, merit_gain(merits(task, results[0]), merits(task, results[1]), dataset.sampling()), dataset.sampling());
 }
 
 }  // namespace spotter::calibration

@@ -10,6 +10,9 @@
 // model: being a plain sum, it tells them apart on far fewer frames than mAP or top-1 does.
 namespace spotter::calibration {
 
+// Findings below this score add next to nothing.
+inline constexpr float kMeritFloor = 0.1f;
+
 // Against labels, by Brier's rule: a finding of score s earns 2s - s^2 if right, and -s^2 if wrong.
 // Without labels, s^2, which is what it would earn on average if its score were its chance to be right.
 std::vector<double> merits(Task task, const Predictions& predictions);

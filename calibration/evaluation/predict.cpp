@@ -20,6 +20,10 @@ pipeline::Thresholds scoring_thresholds(Task task, float floor) {
   return pipeline::Thresholds::for_scoring(task == Task::classify ? 0 : floor);
 }
 
+void load_sample(pipeline::Workspace& workspace, const Sample& sample) {
+  sample.served ? workspace.load(*sample.served) : workspace.load(sample.frame);
+}
+
 std::vector<Predictions> predict(const std::vector<NetworkPointer>& networks, const Dataset& dataset,
                                  Job& job, const std::string& stage, float floor) {
   std::vector<Predictions> results(networks.size(), Predictions(dataset.size()));
@@ -32,7 +36,9 @@ std::vector<Predictions> predict(const std::vector<NetworkPointer>& networks, co
     for (size_t i = 0; i < networks.size(); ++i) {
       if (scorers[slot].size() == i) scorers[slot].push_back(std::make_unique<Scorer>(networks[i], floor));
       auto& [workspace, path] = *scorers[slot][i];
-      results[i][sample.index] = {sample.index, findings_of(path.label(workspace, sample.frame).labels),
+      const pipeline::Findings& findings =
+          sample.served ? path.label(workspace, *sample.served) : path.label(workspace, sample.frame);
+      results[i][sample.index] = {sample.index, findings_of(findings.labels),
                                   labelled[i] ? sample.truths : std::nullopt};
     }
     readable[sample.index] = true;

@@ -6,7 +6,7 @@
 
 #include "calibration/datasets/dataset.h"
 #include "calibration/metrics/prediction.h"
-#include "pipeline/network/network.h"
+#include "pipeline/path/workspace.h"
 
 namespace spotter::calibration {
 
@@ -18,6 +18,9 @@ inline constexpr float kAccuracyFloor = 0.001f;
 
 // A detector's findings from `floor` up, or a classifier's best five.
 pipeline::Thresholds scoring_thresholds(Task task, float floor);
+
+// Makes the sample the workspace's input. A captured frame is replayed as it was served.
+void load_sample(pipeline::Workspace& workspace, const Sample& sample);
 
 // Runs each network on each readable frame, which is decoded once. All results hold the same frames.
 std::vector<Predictions> predict(const std::vector<NetworkPointer>& networks, const Dataset& dataset,

@@ -1,5 +1,6 @@
 #include "calibration/images/image.h"
 
+#include <glib.h>
 #include <libexif/exif-data.h>
 #include <stb/stb_image.h>
 #include <webp/decode.h>
@@ -99,6 +100,18 @@ pipeline::Frame decode_image(std::string_view bytes) {
 
 pipeline::Frame read_image(const std::filesystem::path& path) {
   return decode_image(read_file(path, kMaxImageFileBytes));
+}
+
+std::string to_base64(std::string_view bytes) {
+  const std::unique_ptr<gchar, decltype(&g_free)> text(g_base64_encode(unsigned_bytes(bytes), bytes.size()), g_free);
+  return text.get();
+}
+
+std::string from_base64(std::string text) {
+  gsize length = 0;
+  if (text.size() > 1) g_base64_decode_inplace(text.data(), &length);
+  text.resize(length);
+  return text;
 }
 
 }  // namespace spotter::calibration

@@ -19,4 +19,8 @@ pipeline::Frame read_image(const std::filesystem::path& path);
 std::string encode_png(const pipeline::RgbPicture& picture);
 std::string encode_jpeg(const pipeline::RgbPicture& picture, int quality);
 
+// For pictures inside JSON and HTML.
+std::string to_base64(std::string_view bytes);
+std::string from_base64(std::string text);
+
 }  // namespace spotter::calibration

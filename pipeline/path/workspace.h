@@ -39,6 +39,7 @@ class Workspace {
 
   // Of what was loaded last.
   ServedInput served() const;
+  const AnyCanvas& input() const { return input_; }
   const Transform& transform() const { return transform_; }
   const FrameStamp& stamp() const { return stamp_; }
 
