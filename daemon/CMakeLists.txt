@@ -10,3 +10,14 @@ spotter_library(spotter_endpoint FOLDERS endpoint PUBLIC spotter_json PkgConfig:
 spotter_library(spotter_daemon_core FOLDERS config extension log streams
                 PUBLIC spotter_endpoint spotter_path spotter_source spotter_wire
                 PRIVATE spotter_stream_options spdlog::spdlog PkgConfig::Systemd)
+
+pkg_check_modules(Httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+spotter_library(spotter_http FOLDERS http PUBLIC spotter_daemon_core PRIVATE PkgConfig::Httplib)
+spotter_library(spotter_service FOLDERS service sockets PUBLIC spotter_http PRIVATE PkgConfig::Systemd)
+target_compile_definitions(spotter_service PUBLIC SPOTTER_VERSION="${PROJECT_VERSION}")
+
+add_executable(spotterd)
+spotter_sources(spotterd main)
+target_link_libraries(spotterd PRIVATE spotter_service)
+
+# Extensions, each with a row in main/extensions.cpp.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "common/error.h"
@@ -56,6 +57,24 @@ void read_streams(const ValueReader& list, Config& config) {
   }
 }
 
+// The list may be a file of its own, which several daemons share.
+void read_streams_or_their_file(const ValueReader& value, Config& config) {
+  if (!value.is_text()) return read_streams(value, config);
+  config.streams_file = value.file();
+  const Json list = read_json_file(config.streams_file);
+  in_context(config.streams_file.string(),
+             [&] { read_streams(ValueReader(list, config.streams_file.parent_path(), "streams"), config); });
+}
+
+// A key is checked when its client connects, so only a restart shuts out one that is connected.
+void check_no_key_removed(const std::vector<std::string>& before, const std::vector<std::string>& after,
+                          const Config& next) {
+  for (const std::string& key : before) {
+    if (std::ranges::find(after, key) != after.end()) continue;
+    fail("{}: removing the key {} needs a restart, which ends its connections", next.file.string(), key);
+  }
+}
+
 void check_protected(const Endpoint& endpoint, const Config& config) {
   if (!endpoint.reaches_beyond_this_machine() || config.curve) return;
   fail(
@@ -77,7 +96,8 @@ Config read_config(const std::filesystem::path& file, Shard shard) {
     config.heartbeat_s = root.number("heartbeat_s", config.heartbeat_s, 0.1, 3600);
     root.object("http", [&](ObjectReader& http) { config.http = read_http_options(http); });
     root.object("mqtt", [&](ObjectReader& mqtt) { config.mqtt = read_mqtt_options(mqtt); });
-    read_streams(root.require("streams", "list them, each with a name, a source and a model"), config);
+    read_streams_or_their_file(root.require("streams", "list them, each with a name, a source and a model"),
+                               config);
   });
   in_context(file.string(), [&] {
     check_protected(config.places.control, config);
@@ -99,6 +119,9 @@ void check_reloadable(const Config& running, const Config& next) {
   keep("http", running.http, next.http);
   keep("mqtt", running.mqtt, next.mqtt);
   keep("curve.secret_key", own_key(running), own_key(next));
+  if (!running.curve || !next.curve) return;
+  check_no_key_removed(running.curve->allowed_keys, next.curve->allowed_keys, next);
+  check_no_key_removed(running.curve->control_keys, next.curve->control_keys, next);
 }
 
 }  // namespace spotter::daemon

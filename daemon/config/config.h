@@ -28,6 +28,7 @@ struct StreamConfig {
 
 struct Config {
   std::filesystem::path file;
+  std::filesystem::path streams_file;  // empty if `file` lists the streams itself
   Shard shard;
 
   // These take effect at the start only.

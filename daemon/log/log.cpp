@@ -56,4 +56,12 @@ void log(Severity severity, std::string_view text, std::string_view stream) {
   logger->log(level, "{}{}{}", stream, stream.empty() ? "" : ": ", text);
 }
 
+void log_failure(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    log(Severity::error, error.what());
+  }
+}
+
 }  // namespace spotter::daemon

@@ -11,6 +11,7 @@ void Scheduler::wake(std::shared_ptr<Client> client) {
   if (std::exchange(client->queued_, true)) return;
   // Idling earns no credit, or a camera that returns after a day would push the others out.
   client->used_s_ = std::max(client->used_s_, front_s_);
+  if (ready_.empty()) waiting_since_ = Clock::now();
   ready_.push_back(std::move(client));
   pool_.submit([this] { run_turn(); });
 }
@@ -25,7 +26,7 @@ void Scheduler::run_turn() {
   // Charged in advance, so that the next worker does not pick the same client for seeming cheap.
   const double advance = client->last_turn_s_;
   client->used_s_ += advance;
-  const auto since = running_since_.insert(Clock::now());
+  const auto since = running_since_.insert(waiting_since_ = Clock::now());
   lock.unlock();
 
   const bool worked = client->take_turn();
@@ -39,9 +40,10 @@ void Scheduler::run_turn() {
   lock.unlock();  // before the client, which may be the last of its owners
 }
 
-double Scheduler::longest_turn_s() {
+double Scheduler::stalled_s() {
   const std::lock_guard lock(mutex_);
-  return running_since_.empty() ? 0 : seconds(Clock::now() - *running_since_.begin());
+  if (!running_since_.empty()) return seconds(Clock::now() - *running_since_.begin());
+  return ready_.empty() ? 0 : seconds(Clock::now() - waiting_since_);
 }
 
 void Scheduler::wait_until_idle() {

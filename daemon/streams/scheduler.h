@@ -41,8 +41,9 @@ class Scheduler {
   // Grants the client a turn, unless one is waiting for it already.
   void wake(std::shared_ptr<Client> client);
 
-  // The age of the oldest unfinished turn. A stuck worker makes it grow without end.
-  double longest_turn_s();
+  // The age of the oldest unfinished turn, or the time for which clients have waited with no turn beginning.
+  // A stuck worker makes it grow without end.
+  double stalled_s();
 
   // Waits for the turns that are running.
   void wait_until_idle();
@@ -54,6 +55,7 @@ class Scheduler {
   std::condition_variable turn_ended_;
   std::vector<std::shared_ptr<Client>> ready_;
   std::multiset<Clock::time_point> running_since_;
+  Clock::time_point waiting_since_;
   double front_s_ = 0;  // the used time of the client that was served last
   WorkerPool pool_;     // last, so that its tasks end before the rest goes
 };

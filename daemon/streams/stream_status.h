@@ -28,6 +28,8 @@ struct Histogram {
     sum += seconds;
   }
 
+  std::int64_t count() const { return std::reduce(counts.begin(), counts.end()); }
+
   std::array<std::int64_t, kBounds.size() + 1> counts{};
   double sum = 0;
 };
