@@ -11,6 +11,7 @@ add_subdirectory(pipeline)
 add_subdirectory(calibration)
 add_subdirectory(daemon)
 add_subdirectory(clients)
+add_subdirectory(bench)
 
 option(SPOTTER_TESTS "Build the tests" ON)
 if(SPOTTER_TESTS)

@@ -25,8 +25,9 @@ struct Case {
 };
 
 std::string pattern(const Case& test, int frames) {
-  return fmt::format("videotestsrc pattern=black num-buffers={} ! video/x-raw,format={},width=1920,height=1080", frames,
-                     test.format);
+  return fmt::format(
+      "videotestsrc pattern=black num-buffers={} ! video/x-raw,format={},width=1920,height=1080", frames,
+      test.format);
 }
 
 // Milliseconds of this process's CPU time for each frame, in the best round.
@@ -57,7 +58,8 @@ double time_spotter(const Case& test) {
   BgrPicture input(test.input);
   Resampler resampler;
   return best_time([&] {
-    for (int i = 0; i < kFrames; ++i) resampler.resample(frames[i % frames.size()], transform, input.canvas());
+    for (int i = 0; i < kFrames; ++i)
+      resampler.resample(frames[i % frames.size()], transform, input.canvas());
   });
 }
 
@@ -86,11 +88,11 @@ double time_gstreamer(const Case& test) {
 
 int main() try {
   fmt::print("{:<44}{:>12}{:>14}\n", "From 1920x1080", "Spotter, ms", "GStreamer, ms");
-  for (const Case& test : {Case{"I420", {640, 640}, Resize::letterbox}, Case{"NV12", {640, 640}, Resize::letterbox},
-                           Case{"I420_10LE", {640, 640}, Resize::letterbox},
-                           Case{"I420", {640, 640}, Resize::letterbox, 6},
-                           Case{"I420", {416, 416}, Resize::letterbox_corner},
-                           Case{"I420", {320, 320}, Resize::stretch}, Case{"I420", {224, 224}, Resize::crop}}) {
+  for (const Case& test :
+       {Case{"I420", {640, 640}, Resize::letterbox}, Case{"NV12", {640, 640}, Resize::letterbox},
+        Case{"I420_10LE", {640, 640}, Resize::letterbox}, Case{"I420", {640, 640}, Resize::letterbox, 6},
+        Case{"I420", {416, 416}, Resize::letterbox_corner}, Case{"I420", {320, 320}, Resize::stretch},
+        Case{"I420", {224, 224}, Resize::crop}}) {
     const std::string name = fmt::format("{} to {}x{} {}{}", test.format, test.input.width, test.input.height,
                                          to_string(test.resize), test.exif_tag == 1 ? "" : ", turned");
     fmt::print("{:<44}{:>12.3f}{:>14.3f}\n", name, time_spotter(test), time_gstreamer(test));

@@ -1,5 +1,6 @@
 #include "pipeline/source/front_end.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <cmath>
 #include <cstring>
@@ -80,7 +81,8 @@ void read_from_http(FrontEnd& front, const Location& location, const SourceOptio
   front.source = add_element(front.pipeline.get(), "souphttpsrc");
   log_in(front.source, location);
   // The timeout is for files. A camera meets the source's own deadlines first.
-  const auto timeout = static_cast<guint>(std::ceil(options.connect_timeout_s + options.silence_timeout_s));
+  const auto timeout =
+      static_cast<guint>(std::min(std::ceil(options.connect_timeout_s + options.silence_timeout_s), 3600.0));
   g_object_set(front.source, "timeout", timeout, "retries", 0, "blocksize", 1 << 16, nullptr);
   link_elements(front.source, front.decodebin);
 }

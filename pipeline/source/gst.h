@@ -12,7 +12,6 @@ namespace spotter::pipeline {
 struct GstRelease {
   void operator()(GstCaps* caps) const { gst_caps_unref(caps); }
   void operator()(GstSample* sample) const { gst_sample_unref(sample); }
-  void operator()(GstQuery* query) const { gst_query_unref(query); }
   void operator()(GstMessage* message) const { gst_message_unref(message); }
   void operator()(GError* error) const { g_error_free(error); }
   void operator()(GRegex* regex) const { g_regex_unref(regex); }
@@ -20,6 +19,7 @@ struct GstRelease {
   void operator()(gchar* text) const { g_free(text); }
   void operator()(GstElement* element) const { gst_object_unref(element); }
   void operator()(GstPad* pad) const { gst_object_unref(pad); }
+  void operator()(GstBufferPool* pool) const { gst_object_unref(pool); }
   void operator()(GstBus* bus) const { gst_object_unref(bus); }
 };
 

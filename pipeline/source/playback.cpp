@@ -37,6 +37,18 @@ void cap_threads(GstElement* decoder, int threads) {
   }
 }
 
+// A decoder copies each frame out of its own padded buffer, unless it hears that any strides will do and
+// gets a pool that can pad.
+void offer_padded_buffers(GstQuery* allocation) {
+  gst_query_add_allocation_meta(allocation, GST_VIDEO_META_API_TYPE, nullptr);
+  GstCaps* caps = nullptr;
+  gst_query_parse_allocation(allocation, &caps, nullptr);
+  GstVideoInfo info;
+  if (!caps || !gst_video_info_from_caps(&info, caps)) return;
+  gst_query_add_allocation_pool(allocation, GstPtr<GstBufferPool>(gst_video_buffer_pool_new()).get(),
+                                info.size, 0, 0);
+}
+
 bool has_known_size(GstElement* source) {
   gint64 bytes = 0;
   return gst_element_query_duration(source, GST_FORMAT_BYTES, &bytes) && bytes > 0;
@@ -173,8 +185,7 @@ GstPadProbeReturn Playback::watch_sink(GstPadProbeInfo* info) {
   if (info->type & GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM) {
     GstQuery* query = GST_PAD_PROBE_INFO_QUERY(info);
     if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return GST_PAD_PROBE_OK;
-    // Unless it hears that any strides will do, a decoder copies each frame into a tight buffer.
-    gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+    offer_padded_buffers(query);
     return GST_PAD_PROBE_HANDLED;
   }
   GstEvent* event = GST_PAD_PROBE_INFO_EVENT(info);

@@ -36,7 +36,8 @@ FrameFormat format_of(const GstVideoInfo& info, Orientation orientation) {
   FrameFormat format{.stored = {info.width, info.height},
                      .orientation = orientation,
                      .bits = static_cast<int>(pixels.depth[0]),
-                     .shift = static_cast<int>(pixels.shift[0])};
+                     // GStreamer 1.22's table leaves out that P010 keeps its bits at the top.
+                     .shift = pixels.format == GST_VIDEO_FORMAT_P010_10LE ? 6 : 0};
   const GstVideoColorRange range = info.colorimetry.range;
   if (GST_VIDEO_INFO_IS_YUV(&info)) {
     format.colour = ColourModel::yuv;

@@ -1,0 +1,1 @@
+spotter_test(frames_test FOLDERS input source LINK spotter_input spotter_source PkgConfig::GStreamer hwy)

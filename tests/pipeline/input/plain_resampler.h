@@ -31,7 +31,8 @@ inline std::vector<std::pair<int, double>> weights(int output, int outputs, int 
   }
   std::vector<std::pair<int, double>> covered;
   for (int pixel = 0; pixel < length; ++pixel) {
-    const double overlap = std::min(pixel + 1.0, (output + 1) * scale) - std::max<double>(pixel, output * scale);
+    const double overlap =
+        std::min(pixel + 1.0, (output + 1) * scale) - std::max<double>(pixel, output * scale);
     if (overlap > 0) covered.emplace_back(pixel, overlap / scale);
   }
   return covered;
@@ -42,7 +43,9 @@ inline std::array<double, 3> colour_of(const FrameFormat& format, std::array<dou
   const double level = std::pow(2, format.bits - 8);
   const double top = std::pow(2, format.bits) - 1;
   const auto light = [&](double v) { return 255 * (format.full_range ? v / top : (v / level - 16) / 219); };
-  const auto tint = [&](double v) { return 255 * (v - 128 * level) / (format.full_range ? top : 224 * level); };
+  const auto tint = [&](double v) {
+    return 255 * (v - 128 * level) / (format.full_range ? top : 224 * level);
+  };
   const double first = light(samples[0]);
   if (format.colour == ColourModel::grey) return {first, first, first};
   if (format.colour == ColourModel::rgb) return {first, light(samples[1]), light(samples[2])};
@@ -53,7 +56,8 @@ inline std::array<double, 3> colour_of(const FrameFormat& format, std::array<dou
 }
 
 // The channels of the target's pixel (x, y), not rounded.
-inline std::vector<double> pixel(const Frame& frame, const Transform& transform, ChannelOrder order, int x, int y) {
+inline std::vector<double> pixel(const Frame& frame, const Transform& transform, ChannelOrder order, int x,
+                                 int y) {
   const Rect& source = transform.source;
   std::array<double, 3> samples{};
   const auto columns = weights(x, transform.target.width, source.width, transform.filter);

@@ -30,7 +30,8 @@ class RandomCase {
 
     size = {number(1, 50), number(1, 20)};
     order = static_cast<ChannelOrder>(number(0, 2));
-    transform = {format.upright(), part_of(format.upright()), part_of(size), static_cast<Filter>(number(0, 1))};
+    transform = {format.upright(), part_of(format.upright()), part_of(size),
+                 static_cast<Filter>(number(0, 1))};
   }
 
   Frame frame;
@@ -62,7 +63,8 @@ class RandomCase {
   void add_component(int c) {
     FrameFormat& format = frame.format;
     const bool chroma = format.colour == ColourModel::yuv && c > 0;
-    format.layout[c] = {number(1, 4) * format.sample_bytes(), chroma ? number(0, 2) : 0, chroma ? number(0, 1) : 0};
+    format.layout[c] = {number(1, 4) * format.sample_bytes(), chroma ? number(0, 2) : 0,
+                        chroma ? number(0, 1) : 0};
     const Size samples = format.component_size(c);
     const int row_bytes = (samples.width - 1) * format.layout[c].step + format.sample_bytes();
     const int stride = row_bytes + format.sample_bytes() * number(0, 5);
@@ -99,7 +101,8 @@ double worst_error(Resampler& resampler, const RandomCase& given, const std::vec
         std::ranges::fill(picture.bytes(), kUntouched);
         resampler.resample(given.frame, given.transform, picture.canvas());
         double worst = 0;
-        for (size_t i = 0; i < expected.size(); ++i) worst = std::max(worst, std::abs(picture.bytes()[i] - expected[i]));
+        for (size_t i = 0; i < expected.size(); ++i)
+          worst = std::max(worst, std::abs(picture.bytes()[i] - expected[i]));
         return worst;
       },
       any);
@@ -114,7 +117,8 @@ TEST(Resampler, MatchesItsPlainTwinOnEveryInstructionSet) {
     for (const auto target : targets) {
       hwy::SetSupportedTargetsForTest(target);
       // Half a level of rounding, and a little for the 14-bit weights.
-      EXPECT_LE(worst_error(resampler, given, expected), 0.6) << "seed " << seed << " on " << hwy::TargetName(target);
+      EXPECT_LE(worst_error(resampler, given, expected), 0.6)
+          << "seed " << seed << " on " << hwy::TargetName(target);
     }
   }
   hwy::SetSupportedTargetsForTest(0);
@@ -122,9 +126,9 @@ TEST(Resampler, MatchesItsPlainTwinOnEveryInstructionSet) {
 
 TEST(Resampler, TurnsEachExifOrientationUpright) {
   // How a camera stores the picture 1 2 3 / 4 5 6 under each tag.
-  const std::vector<std::vector<std::uint8_t>> stored{{1, 2, 3, 4, 5, 6}, {3, 2, 1, 6, 5, 4}, {6, 5, 4, 3, 2, 1},
-                                                      {4, 5, 6, 1, 2, 3}, {1, 4, 2, 5, 3, 6}, {3, 6, 2, 5, 1, 4},
-                                                      {6, 3, 5, 2, 4, 1}, {4, 1, 5, 2, 6, 3}};
+  const std::vector<std::vector<std::uint8_t>> stored{
+      {1, 2, 3, 4, 5, 6}, {3, 2, 1, 6, 5, 4}, {6, 5, 4, 3, 2, 1}, {4, 5, 6, 1, 2, 3},
+      {1, 4, 2, 5, 3, 6}, {3, 6, 2, 5, 1, 4}, {6, 3, 5, 2, 4, 1}, {4, 1, 5, 2, 6, 3}};
   for (int tag = 1; tag <= 8; ++tag) {
     const Size size = tag <= 4 ? Size{3, 2} : Size{2, 3};
     Frame frame = frame_of(PictureView<ChannelOrder::gray>{stored[tag - 1].data(), size, size.width});

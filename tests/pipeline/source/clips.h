@@ -13,7 +13,8 @@ namespace spotter::pipeline {
 
 inline constexpr const char* kH264 = "x264enc speed-preset=ultrafast threads=1 ! h264parse";
 
-inline std::string test_pattern(int frames, Size size = {64, 48}, const std::string& more_caps = "format=I420") {
+inline std::string test_pattern(int frames, Size size = {64, 48},
+                                const std::string& more_caps = "format=I420") {
   return fmt::format("videotestsrc num-buffers={} ! video/x-raw,width={},height={},framerate=30/1,{}", frames,
                      size.width, size.height, more_caps);
 }
@@ -22,7 +23,8 @@ inline std::string test_pattern(int frames, Size size = {64, 48}, const std::str
 inline std::string record(const std::string& description, const std::filesystem::path& path) {
   start_gstreamer();
   const std::string whole = fmt::format("{} ! filesink location=\"{}\"", description, path.string());
-  const GstPtr<GstElement> pipeline(GST_ELEMENT(gst_object_ref_sink(gst_parse_launch(whole.c_str(), nullptr))));
+  const GstPtr<GstElement> pipeline(
+      GST_ELEMENT(gst_object_ref_sink(gst_parse_launch(whole.c_str(), nullptr))));
   gst_element_set_state(pipeline.get(), GST_STATE_PLAYING);
   const GstPtr<GstMessage> end(
       gst_bus_timed_pop_filtered(GstPtr<GstBus>(gst_element_get_bus(pipeline.get())).get(), 60 * GST_SECOND,

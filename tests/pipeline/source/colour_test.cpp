@@ -32,12 +32,14 @@ TEST(SourceColour, PaddedRowsDoNotShearInAnyFormat) {
   for (const Size size : {Size{642, 480}, Size{404, 22}, Size{33, 17}}) {
     const RgbPicture picture = grey_weave(size);
     const auto raw = folder.write("picture.rgb", {picture.bytes().begin(), picture.bytes().end()});
-    for (const char* format : {"RGB", "BGR", "xRGB", "GBR", "I420", "YV12", "NV12", "NV21", "Y42B", "Y444", "YUY2",
-                               "UYVY", "I420_10LE", "P010_10LE", "Y444_12LE", "GRAY8", "GRAY16_LE", "v210"}) {
-      const Frame frame = first_frame(fmt::format(
-          "gst:filesrc location={} ! rawvideoparse format=rgb width={} height={} plane-strides=<{}> frame-size={} ! "
-          "videoconvert dither=none ! video/x-raw,format={}",
-          raw.string(), size.width, size.height, 3 * size.width, picture.bytes().size(), format));
+    for (const char* format :
+         {"RGB", "BGR", "xRGB", "GBR", "I420", "YV12", "NV12", "NV21", "Y42B", "Y444", "YUY2", "UYVY",
+          "I420_10LE", "P010_10LE", "Y444_12LE", "GRAY8", "GRAY16_LE", "v210"}) {
+      const Frame frame = first_frame(
+          fmt::format("gst:filesrc location={} ! rawvideoparse format=rgb width={} height={} "
+                      "plane-strides=<{}> frame-size={} ! "
+                      "videoconvert dither=none ! video/x-raw,format={}",
+                      raw.string(), size.width, size.height, 3 * size.width, picture.bytes().size(), format));
       EXPECT_LE(largest_difference(to_rgb(frame), picture), 2) << format << " " << size.width;
     }
   }
@@ -72,7 +74,8 @@ TEST(SourceColour, FlatPatchesKeepTheirColourThroughAnMp4File) {
   };
   for (const Tagging& tagging : {Tagging{"bt601", kBt601, false}, Tagging{"bt709", kBt709, false},
                                  Tagging{"1:4:16:4", kBt601, true}, Tagging{"1:3:5:1", kBt709, true}}) {
-    for (const auto& rgb : {std::array{255.0, 0.0, 0.0}, std::array{30.0, 200.0, 120.0}, std::array{8.0, 8.0, 8.0}}) {
+    for (const auto& rgb :
+         {std::array{255.0, 0.0, 0.0}, std::array{30.0, 200.0, 120.0}, std::array{8.0, 8.0, 8.0}}) {
       const auto raw = folder.write("patch.yuv", flat_patch(rgb, tagging.matrix, tagging.full_range));
       const Frame frame = first_frame(
           record(fmt::format("filesrc location={} ! rawvideoparse width=64 height=64 colorimetry={} ! "
@@ -89,9 +92,10 @@ TEST(SourceColour, FlatPatchesKeepTheirColourThroughAnMp4File) {
 
 TEST(SourceColour, UntaggedVideoGoesByItsHeight) {
   const auto untagged = [](int height) {
-    return first_frame(fmt::format("gst:fakesrc num-buffers=1 sizetype=fixed sizemax={} filltype=zero format=time ! "
-                                   "video/x-raw,format=I420,width=16,height={},framerate=1/1",
-                                   24 * height, height))
+    return first_frame(
+               fmt::format("gst:fakesrc num-buffers=1 sizetype=fixed sizemax={} filltype=zero format=time ! "
+                           "video/x-raw,format=I420,width=16,height={},framerate=1/1",
+                           24 * height, height))
         .format;
   };
   EXPECT_EQ(untagged(576).matrix, kBt601);
@@ -100,10 +104,10 @@ TEST(SourceColour, UntaggedVideoGoesByItsHeight) {
 }
 
 TEST(SourceOrientation, EachTagTurnsAsGStreamersOwnVideoflipDoes) {
-  for (const char* tag : {"rotate-0", "rotate-90", "rotate-180", "rotate-270", "flip-rotate-0", "flip-rotate-90",
-                          "flip-rotate-180", "flip-rotate-270"}) {
-    const std::string tagged =
-        fmt::format("gst:{} ! taginject tags=image-orientation={}", test_pattern(1, {64, 48}, "format=RGB"), tag);
+  for (const char* tag : {"rotate-0", "rotate-90", "rotate-180", "rotate-270", "flip-rotate-0",
+                          "flip-rotate-90", "flip-rotate-180", "flip-rotate-270"}) {
+    const std::string tagged = fmt::format("gst:{} ! taginject tags=image-orientation={}",
+                                           test_pattern(1, {64, 48}, "format=RGB"), tag);
     Frame flipped = first_frame(tagged + " ! videoflip video-direction=auto");
     flipped.format.orientation = {};
     EXPECT_EQ(to_rgb(first_frame(tagged)), to_rgb(flipped)) << tag;
@@ -113,7 +117,8 @@ TEST(SourceOrientation, EachTagTurnsAsGStreamersOwnVideoflipDoes) {
 TEST(SourceOrientation, APhotoFollowsItsExifTag) {
   const testing::TempFolder folder;
   const std::string photo =
-      record(test_pattern(1) + " ! jpegenc ! taginject tags=image-orientation=rotate-90 ! jifmux", folder.path() / "a.jpg");
+      record(test_pattern(1) + " ! jpegenc ! taginject tags=image-orientation=rotate-90 ! jifmux",
+             folder.path() / "a.jpg");
   EXPECT_EQ(first_frame(photo).format.upright(), (Size{48, 64}));
 }
 

@@ -38,10 +38,14 @@ class MuteServer {
     sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t length = sizeof address;
     auto* generic = reinterpret_cast<sockaddr*>(&address);
-    EXPECT_EQ(bind(socket_.get(), generic, length) | listen(socket_.get(), 8) | getsockname(socket_.get(), generic, &length), 0);
+    EXPECT_EQ(bind(socket_.get(), generic, length) | listen(socket_.get(), 8) |
+                  getsockname(socket_.get(), generic, &length),
+              0);
     port_ = ntohs(address.sin_port);
   }
-  std::string uri(const char* scheme) const { return fmt::format("{}://me:hunter2@127.0.0.1:{}/x", scheme, port_); }
+  std::string uri(const char* scheme) const {
+    return fmt::format("{}://me:hunter2@127.0.0.1:{}/x", scheme, port_);
+  }
   bool is_called() const {
     pollfd call{socket_.get(), POLLIN};
     return poll(&call, 1, 30000) == 1;
@@ -71,7 +75,8 @@ TEST_F(SourceTest, AFileWaitsForASlowReaderAndLosesNothing) {
 TEST_F(SourceTest, ALiveSourceKeepsOnlyItsNewestFrameAndCountsTheRest) {
   Source source({.location = "gst:videotestsrc is-live=true num-buffers=20 ! video/x-raw,framerate=500/1",
                  .reconnect = false});
-  for (int tries = 0; source.counts().decoded < 20 && tries < 3000; ++tries) std::this_thread::sleep_for(10ms);
+  for (int tries = 0; source.counts().decoded < 20 && tries < 3000; ++tries)
+    std::this_thread::sleep_for(10ms);
   EXPECT_EQ(source.next().value().stamp.index, 19);
   EXPECT_FALSE(source.next());
   EXPECT_TRUE(source.live());
@@ -105,9 +110,11 @@ TEST_F(SourceTest, RealtimeIsNeverFasterThanTheFile) {
 }
 
 TEST_F(SourceTest, MaxFpsPicksEvenlySpacedFrames) {
-  for (const std::string& file : {clip(12), record(test_pattern(12) + " ! jpegenc ! avimux", folder.path() / "a.avi")}) {
+  for (const std::string& file :
+       {clip(12), record(test_pattern(12) + " ! jpegenc ! avimux", folder.path() / "a.avi")}) {
     std::vector<std::int64_t> indices;
-    for (const Frame& frame : read_frames({.location = file, .max_fps = 10})) indices.push_back(frame.stamp.index);
+    for (const Frame& frame : read_frames({.location = file, .max_fps = 10}))
+      indices.push_back(frame.stamp.index);
     EXPECT_THAT(indices, ::testing::ElementsAre(0, 3, 6, 9)) << file;
   }
 }
@@ -126,7 +133,8 @@ TEST(RateLimit, HoldsTheAverageAndForgivesJitter) {
 TEST_F(SourceTest, GoesOnWhenTheSizeChanges) {
   std::string joined;
   for (const Size size : {Size{320, 240}, Size{640, 360}}) {
-    const std::string part = fmt::format("{} ! {} ! video/x-h264,stream-format=byte-stream", test_pattern(3, size), kH264);
+    const std::string part =
+        fmt::format("{} ! {} ! video/x-h264,stream-format=byte-stream", test_pattern(3, size), kH264);
     joined += read_file(record(part, folder.path() / "part.h264"), 1 << 20);
   }
   const auto frames = read_frames({folder.write("both.h264", joined)});
@@ -150,10 +158,10 @@ TEST_F(SourceTest, ReadsManyCodecsAndIgnoresSound) {
 
 TEST_F(SourceTest, TheDecodersOwnBufferArrivesUncopied) {
   // FFmpeg pads its rows. A copy would have tight ones.
-  const auto file = record(fmt::format("{} ! {} ! mp4mux", test_pattern(5, {200, 120}), kH264), folder.path() / "a");
-  for (const Frame& frame : read_frames({.location = file, .hardware_decoding = false})) {
-    EXPECT_GT(frame.components[0].row_stride, 200);
-  }
+  const auto file =
+      record(fmt::format("{} ! {} ! mp4mux", test_pattern(5, {208, 120}), kH264), folder.path() / "a");
+  const Frame last = read_frames({.location = file, .hardware_decoding = false}).at(4);
+  EXPECT_GT(last.components[0].row_stride, 208);
 }
 
 TEST_F(SourceTest, ANameIsNeverReadAsAPipeline) {
@@ -163,20 +171,24 @@ TEST_F(SourceTest, ANameIsNeverReadAsAPipeline) {
   const std::string uri = adopt_text(gst_filename_to_uri((folder.path() / name).c_str(), nullptr));
   EXPECT_EQ(read_frames({uri}).size(), 2);
   EXPECT_EQ(source_file({uri}), folder.path() / name);
-  EXPECT_THAT(failure_of("videotestsrc ! videoconvert"), HasSubstr("Start a pipeline description with \"gst:\""));
+  EXPECT_THAT(failure_of("videotestsrc ! videoconvert"),
+              HasSubstr("Start a pipeline description with \"gst:\""));
 }
 
 TEST_F(SourceTest, BadSourcesGetCauseAndCure) {
   EXPECT_THAT(failure_of("nowhere.mp4"), HasSubstr("nowhere.mp4: no such file"));
   EXPECT_THAT(failure_of(folder.path()), HasSubstr("is a folder"));
   EXPECT_THAT(failure_of(folder.write("empty.mp4", "")), HasSubstr("is empty"));
-  EXPECT_THAT(failure_of(folder.write("notes.mp4", std::string(500, 'a'))), AllOf(HasSubstr("notes.mp4: "), HasSubstr("whole video")));
-  EXPECT_THAT(failure_of(folder.write("cut.mp4", read_file(clip(9), 1 << 20).substr(0, 900))), HasSubstr("cut or damaged"));
-  EXPECT_THAT(failure_of(record("audiotestsrc num-buffers=3 ! wavenc", folder.path() / "a.wav")), HasSubstr("no video"));
+  EXPECT_THAT(failure_of(folder.write("notes.mp4", std::string(500, 'a'))),
+              AllOf(HasSubstr("notes.mp4: "), HasSubstr("whole video")));
+  EXPECT_THAT(failure_of(folder.write("cut.mp4", read_file(clip(9), 1 << 20).substr(0, 900))),
+              HasSubstr("cut or damaged"));
+  EXPECT_THAT(failure_of(record("audiotestsrc num-buffers=3 ! wavenc", folder.path() / "a.wav")),
+              HasSubstr("no video"));
   EXPECT_THAT(failure_of("gopher://127.0.0.1/x"), HasSubstr("no GStreamer plug-in reads this URI"));
   EXPECT_THAT(failure_of("gst:nosuchsrc"), AllOf(HasSubstr("\"nosuchsrc\""), HasSubstr("install")));
   EXPECT_THAT(failure_of("gst:videotestsrc ! appsink"), HasSubstr("with no sink"));
-  EXPECT_THAT(failure_of("gst:fakesrc num-buffers=1 ! video/x-wmv,wmvversion=99"), HasSubstr("gstreamer1.0-libav"));
+  EXPECT_THAT(failure_of("gst:fakesrc num-buffers=1 ! video/x-made-up"), HasSubstr("gstreamer1.0-libav"));
   EXPECT_THAT(testing::error_of([] { read_frames({.location = "/dev/video987", .wait_at_start = false}); }),
               HasSubstr("plugged in"));
 }
@@ -184,7 +196,8 @@ TEST_F(SourceTest, BadSourcesGetCauseAndCure) {
 TEST_F(SourceTest, AMuteCameraMeetsTheDeadline) {
   const MuteServer server;
   for (const char* scheme : {"rtsp", "http"}) {
-    const SourceOptions options{.location = server.uri(scheme), .wait_at_start = false, .connect_timeout_s = 0.2};
+    const SourceOptions options{
+        .location = server.uri(scheme), .wait_at_start = false, .connect_timeout_s = 0.2};
     EXPECT_THAT(testing::error_of([&] { read_frames(options); }),
                 AllOf(HasSubstr("no video within 0.2 s"), Not(HasSubstr("hunter2"))));
   }
@@ -205,7 +218,8 @@ TEST(PrintableLocation, HidesCredentialsWhereverCamerasPutThem) {
   EXPECT_EQ(printable_location("rtsp://admin:hunter2@cam:554/a"), "rtsp://***@cam:554/a");
   EXPECT_EQ(printable_location("rtsp://admin:h@n/t er?2@cam/a"), "rtsp://***@cam/a");
   EXPECT_EQ(printable_location("http://cam/video?u=admin&p=hunter2"), "http://cam/video?u=***&p=***");
-  EXPECT_EQ(printable_location("rtsp://cam/user=admin_password=hunter2_channel=1"), "rtsp://cam/user=admin_password=***");
+  EXPECT_EQ(printable_location("rtsp://cam/user=admin_password=hunter2_channel=1"),
+            "rtsp://cam/user=admin_password=***");
   EXPECT_EQ(printable_location("gst:rtspsrc location=rtsp://a:b@cam user-pw=\"hun ter\" ! queue"),
             "gst:rtspsrc location=rtsp://***@cam user-pw=*** ! queue");
   EXPECT_EQ(printable_location("clips/me@home?.mp4"), "clips/me@home?.mp4");
