@@ -11,6 +11,7 @@ constexpr std::uint64_t kMaxWeightBytes = 4096 * kMiB;         // as stored, wit
 constexpr std::uint64_t kMaxFoldedBytes = 2048 * kMiB;         // constants computed at load
 constexpr std::uint64_t kMaxActivationBytes = 4096 * kMiB;     // tensors alive at one time
 constexpr std::uint64_t kMaxNodes = 100'000;
+constexpr std::uint64_t kMaxNesting = 32;  // of functions and branches
 constexpr std::uint64_t kMaxRank = 8;
 
 }  // namespace spotter::engine

@@ -7,7 +7,9 @@
 
 namespace spotter::engine {
 
-// The graph as the file has it, with its external data.
+// The graph as the file has it, with its external data. Calls of the model's own functions are inlined, and
+// so are both branches of an If: their nodes list its condition in the attribute "only_if" or "only_unless",
+// and the If reads the condition, the results of the first branch, and those of the second.
 Graph read_onnx(const std::filesystem::path& path);
 
 // A file that holds one TensorProto, as the test data of ONNX models does.

@@ -112,8 +112,8 @@ Tensor TensorReader::read_external(const onnx::TensorProto& proto, const TensorT
   const bool climbs = std::find(location.begin(), location.end(), "..") != location.end();
   if (climbs || location.is_absolute() || location.native().find('\0') != std::string::npos) {
     fail(
-        "its external data '{}' lies outside the model's folder; save the model again with the data beside "
-        "it",
+        "its external data '{}' lies outside the model's folder; "
+        "save the model again with the data beside it",
         location.c_str());
   }
   const auto path = folder_ / location;

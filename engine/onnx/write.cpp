@@ -62,6 +62,23 @@ void write_node(const Node& node, onnx::NodeProto& proto) {
   }
 }
 
+// The engine's own operators become standard ones, from which prepare() makes them again.
+std::vector<Node> standard_nodes(const Graph& graph) {
+  std::vector<Node> nodes;
+  for (const Node& node : graph.nodes) {
+    if (node.domain != "spotter" || node.op != "Binarize") {
+      nodes.push_back(node);
+      continue;
+    }
+    std::string above = node.outputs[0] + "/above";
+    while (graph.types.contains(above) || graph.constant(above)) above += '_';
+    const char* comparison = node.integer("strict", 0) != 0 ? "Greater" : "GreaterOrEqual";
+    nodes.push_back({comparison, {node.inputs[0], node.inputs[1]}, {above}, {}, above});
+    nodes.push_back({"Where", {above, node.inputs[3], node.inputs[2]}, node.outputs, {}, node.name});
+  }
+  return nodes;
+}
+
 void write_value(const Graph& graph, const std::string& name, onnx::ValueInfoProto& proto) {
   proto.set_name(name);
   const auto type = graph.types.find(name);
@@ -75,9 +92,9 @@ void write_value(const Graph& graph, const std::string& name, onnx::ValueInfoPro
   }
 }
 
-void write_opsets(const Graph& graph, onnx::ModelProto& model) {
+void write_opsets(const std::vector<Node>& nodes, onnx::ModelProto& model) {
   std::map<std::string, int> versions;
-  for (const Node& node : graph.nodes) versions[node.domain] = std::max(versions[node.domain], node.opset);
+  for (const Node& node : nodes) versions[node.domain] = std::max(versions[node.domain], node.opset);
   versions.emplace("", kOpset);
   for (const auto& [domain, version] : versions) {
     auto& opset = *model.add_opset_import();
@@ -92,7 +109,8 @@ std::string serialize_onnx(const Graph& graph) {
   onnx::ModelProto model;
   model.set_ir_version(kIrVersion);
   model.set_producer_name("spotter");
-  write_opsets(graph, model);
+  const std::vector<Node> nodes = standard_nodes(graph);
+  write_opsets(nodes, model);
   for (const auto& [key, value] : graph.metadata) {
     auto& entry = *model.add_metadata_props();
     entry.set_key(key);
@@ -100,7 +118,7 @@ std::string serialize_onnx(const Graph& graph) {
   }
   auto& proto = *model.mutable_graph();
   proto.set_name("main");
-  for (const Node& node : graph.nodes) write_node(node, *proto.add_node());
+  for (const Node& node : nodes) write_node(node, *proto.add_node());
   for (const auto& [name, value] : graph.constants) {
     auto& initializer = *proto.add_initializer();
     initializer.set_name(name);

@@ -23,9 +23,20 @@ Types infer_comparison(const Node& node, Inputs inputs) {
 template <typename T>
 using RowFunction = void(const T* a, const T* b, T* out, const Row& row);
 
+template <int a_step, int b_step, auto function>
+void combine_run(const float* a, const float* b, float* out, std::int64_t length) {
+#pragma omp simd
+  for (std::int64_t i = 0; i < length; ++i) out[i] = function(a[i * a_step], b[i * b_step]);
+}
+
 template <typename T, auto function>
 void combine_row(const T* a, const T* b, T* out, const Row& row) {
   const auto [length, start, step] = row;
+  // Steps that the compiler knows let it use vectors.
+  if constexpr (std::is_same_v<T, float>) {
+    if (step[0] == 1 && step[1] == 1) return combine_run<1, 1, function>(a, b, out, length);
+    if (step[0] == 1 && step[1] == 0) return combine_run<1, 0, function>(a, b, out, length);
+  }
   for (std::int64_t i = 0; i < length; ++i) out[i] = function(a[i * step[0]], b[i * step[1]]);
 }
 

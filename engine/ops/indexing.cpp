@@ -40,18 +40,47 @@ Types infer_gather_elements(const Node& node, Inputs inputs) {
   return {{inputs[0]->element(), indices}};
 }
 
-void evaluate_gather_elements(const Node& node, Inputs inputs, Outputs outputs) {
-  const Tensor& data = *inputs[0];
+// Where in the flattened data each index of GatherElements or ScatterElements points.
+Integers element_places(const Node& node, const Tensor& data, const Tensor& indices) {
   const int axis = resolve_axis(node.integer("axis", 0), data.rank());
-  Integers places = checked_indices(*inputs[1], data.shape()[axis]);
+  Integers places = checked_indices(indices, data.shape()[axis]);
   Strides strides = dense_strides(data.shape());
   const std::int64_t axis_stride = std::exchange(strides[axis], 0);
   auto place = places.begin();
-  for_each_row(outputs[0].shape(), {strides}, [&](const Row& row) {
+  for_each_row(indices.shape(), {strides}, [&](const Row& row) {
     for (std::int64_t i = 0; i < row.length; ++i, ++place)
       *place = *place * axis_stride + row.start[0] + i * row.step[0];
   });
-  take_slices(data.reshaped({data.count()}), 0, places, outputs[0]);
+  return places;
+}
+
+void evaluate_gather_elements(const Node& node, Inputs inputs, Outputs outputs) {
+  const Tensor& data = *inputs[0];
+  take_slices(data.reshaped({data.count()}), 0, element_places(node, data, *inputs[1]), outputs[0]);
+}
+
+Types infer_scatter(const Node& node, Inputs inputs, const Shape& updates) {
+  choice(node, "reduction", {"none"});
+  require_type(inputs[2], inputs[0]->element());
+  require_count(inputs[2], element_count(updates), "input 'updates'");
+  return {inputs[0]->type()};
+}
+
+// The data as rows of `length` elements, with the updates in the place of those listed.
+void scatter_rows(Inputs inputs, const Integers& rows, std::int64_t length, Tensor& output) {
+  convert(*inputs[0], output);
+  const size_t bytes = length * size_of(output.element());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    std::memcpy(output.data() + rows[i] * bytes, inputs[2]->data() + i * bytes, bytes);
+  }
+}
+
+Types infer_scatter_elements(const Node& node, Inputs inputs) {
+  return infer_scatter(node, inputs, infer_gather_elements(node, inputs)[0].shape);
+}
+
+void evaluate_scatter_elements(const Node& node, Inputs inputs, Outputs outputs) {
+  scatter_rows(inputs, element_places(node, *inputs[0], *inputs[1]), 1, outputs[0]);
 }
 
 // The shape of what GatherND picks and ScatterND places. The last axis of `indices` holds coordinates.
@@ -95,19 +124,12 @@ void evaluate_gather_nd(const Node& node, Inputs inputs, Outputs outputs) {
 }
 
 Types infer_scatter_nd(const Node& node, Inputs inputs) {
-  choice(node, "reduction", {"none"});
-  require_type(inputs[2], inputs[0]->element());
-  require_count(inputs[2], element_count(addressed_shape(*inputs[0], *inputs[1], 0)), "input 'updates'");
-  return {inputs[0]->type()};
+  return infer_scatter(node, inputs, addressed_shape(*inputs[0], *inputs[1], 0));
 }
 
 void evaluate_scatter_nd(const Node&, Inputs inputs, Outputs outputs) {
-  convert(*inputs[0], outputs[0]);
   const auto [matrix, rows] = addressed_rows(inputs[0]->shape(), *inputs[1], 0);
-  const size_t bytes = matrix[1] * size_of(outputs[0].element());
-  for (size_t i = 0; i < rows.size(); ++i) {
-    std::memcpy(outputs[0].data() + rows[i] * bytes, inputs[2]->data() + i * bytes, bytes);
-  }
+  scatter_rows(inputs, rows, matrix[1], outputs[0]);
 }
 
 enum class PadMode { constant, edge, reflect, wrap };
@@ -194,6 +216,7 @@ constexpr Operator kIndexingOperators[] = {
     {"GatherElements", infer_gather_elements, evaluate_gather_elements, 2},
     {"GatherND", infer_gather_nd, evaluate_gather_nd, 2},
     {"Pad", infer_pad, evaluate_pad, 2},
+    {"ScatterElements", infer_scatter_elements, evaluate_scatter_elements, 3},
     {"ScatterND", infer_scatter_nd, evaluate_scatter_nd, 3},
 };
 

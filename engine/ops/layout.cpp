@@ -21,8 +21,7 @@ Types infer_reshape(const Node& node, Inputs inputs) {
   if (element_count(shape) != inputs[0]->count()) {
     fail(
         "it cannot make {} into {}; a model runs only at the input size that it was exported for, unless it "
-        "has "
-        "dynamic axes",
+        "has dynamic axes",
         to_string(from), to_string(wanted));
   }
   return {{inputs[0]->element(), shape}};
@@ -43,9 +42,19 @@ Types infer_transpose(const Node& node, Inputs inputs) {
 }
 
 void evaluate_transpose(const Node& node, Inputs inputs, Outputs outputs) {
-  const Shape& shape = outputs[0].shape();
-  copy_elements(shape, *inputs[0], {permuted(node, dense_strides(inputs[0]->shape()))}, outputs[0],
-                {dense_strides(shape)});
+  Shape shape = outputs[0].shape();
+  Placement source{permuted(node, dense_strides(inputs[0]->shape()))};
+  Placement target{dense_strides(shape)};
+  // A long row that reads with a stride goes in strips, whose cache lines then serve the rows after it.
+  constexpr std::int64_t kStrip = 64;
+  while (!shape.empty() && shape.back() > kStrip && source.strides.back() > 1) {
+    const std::int64_t left = std::exchange(shape.back(), kStrip) - kStrip;
+    copy_elements(shape, *inputs[0], source, outputs[0], target);
+    source.offset += kStrip * source.strides.back();
+    target.offset += kStrip;
+    shape.back() = left;
+  }
+  copy_elements(shape, *inputs[0], source, outputs[0], target);
 }
 
 Types infer_concat(const Node& node, Inputs inputs) {

@@ -11,14 +11,15 @@ namespace spotter::engine {
 using Family = std::span<const Operator>();
 Family unary_operators, binary_operators, layout_operators, indexing_operators, convolution_operators,
     pooling_operators, matrix_operators, reduction_operators, normalization_operators, resize_operators,
-    quantization_operators;
+    sampling_operators, quantization_operators;
 
 const Operator* find_operator(const Node& node) {
   static const auto table = [] {
     std::unordered_map<std::string_view, const Operator*> by_name;
-    for (Family* family : {unary_operators, binary_operators, layout_operators, indexing_operators,
-                           convolution_operators, pooling_operators, matrix_operators, reduction_operators,
-                           normalization_operators, resize_operators, quantization_operators}) {
+    for (Family* family :
+         {unary_operators, binary_operators, layout_operators, indexing_operators, convolution_operators,
+          pooling_operators, matrix_operators, reduction_operators, normalization_operators, resize_operators,
+          sampling_operators, quantization_operators}) {
       for (const Operator& op : family()) by_name[op.name] = &op;
     }
     return by_name;

@@ -153,9 +153,19 @@ void evaluate_fake_quantize(const Node& node, Inputs inputs, Outputs outputs) {
   });
 }
 
-void evaluate_bipolar_quant(const Node&, Inputs inputs, Outputs outputs) {
-  simulate<1>(inputs, outputs[0],
-              [](float x, std::array<float, 1> scale) { return x >= 0 ? scale[0] : -scale[0]; });
+Types infer_binarize(const Node& node, Inputs inputs) {
+  node.integer("strict", 0);
+  if (inputs.size() != 4) fail("it has {} inputs and must have 4", inputs.size());
+  for (size_t i = 1; i < 4; ++i) constant_input(inputs, i, "threshold, low or high");
+  return infer_simulated(node, inputs);
+}
+
+void evaluate_binarize(const Node& node, Inputs inputs, Outputs outputs) {
+  const bool strict = node.integer("strict", 0) != 0;
+  simulate<3>(inputs, outputs[0], [=](float x, const std::array<float, 3>& parameters) {
+    const bool above = strict ? x > parameters[0] : x >= parameters[0];
+    return parameters[1 + above];
+  });
 }
 
 constexpr Operator kQuantizationOperators[] = {
@@ -163,7 +173,7 @@ constexpr Operator kQuantizationOperators[] = {
     {"DynamicQuantizeLinear", infer_dynamic_quantize, evaluate_dynamic_quantize},
     {"QuantizeLinear", infer_quantize, evaluate_quantize, 2},
     {"org.openvinotoolkit.FakeQuantize", infer_fake_quantize, evaluate_fake_quantize, 5},
-    {"qonnx.custom_op.general.BipolarQuant", infer_simulated, evaluate_bipolar_quant, 2},
+    {"spotter.Binarize", infer_binarize, evaluate_binarize, 4},
 };
 
 }  // namespace

@@ -44,20 +44,35 @@ constexpr Reduction kSmallest{kEndless, [](double total, double x) { return std:
 constexpr Reduction kSumOfSizes{0, [](double total, double x) { return total + std::abs(x); }};
 constexpr Reduction kSumOfSquares{0, [](double total, double x) { return total + x * x; }};
 constexpr Reduction kLength{0, kSumOfSquares.fold, [](double total, double) { return std::sqrt(total); }};
+constexpr Reduction kLogSum{0, kSum.fold, [](double total, double) { return std::log(total); }};
+constexpr Reduction kLogSumExp{-kEndless, [](double total, double x) {
+                                 const double peak = std::max(total, x);
+                                 return std::isinf(peak) ? peak
+                                                         : peak + std::log1p(std::exp(-std::abs(total - x)));
+                               }};
 
-template <const Reduction& reduction>
-void reduce_row(const double* x, double* totals, const Row& row) {
-  const std::int64_t step = row.step[0];
-  for (std::int64_t i = 0; i < row.length; ++i) totals[i * step] = reduction.fold(totals[i * step], x[i]);
+template <typename T>
+using RowFold = void(const T* x, double* totals, const Row& row);
+
+template <const Reduction& reduction, typename T>
+void reduce_row(const T* x, double* totals, const Row& row) {
+  const auto [length, start, step] = row;
+  if (step[0] == 0) {
+    *totals = std::accumulate(x, x + length, *totals,
+                              [](double total, T value) { return reduction.fold(total, value); });
+  } else {
+    for (std::int64_t i = 0; i < length; ++i) totals[i * step[0]] = reduction.fold(totals[i * step[0]], x[i]);
+  }
 }
 
-void reduce_with(const Reduction& reduction, void (*fold_row)(const double*, double*, const Row&),
-                 const Node& node, Inputs inputs, Tensor& output) {
-  const Tensor input = inputs[0]->converted(DataType::f64);
+template <typename T>
+void reduce_as(const Reduction& reduction, RowFold<T>* fold_row, const Node& node, Inputs inputs,
+               Tensor& output) {
+  const Tensor input = inputs[0]->converted(data_type_of<T>());
   Tensor result(DataType::f64, reduced_shape(input.shape(), reduced_axes(node, inputs), true));
   const std::span<double> totals = result.as<double>();
   std::ranges::fill(totals, reduction.start);
-  const double* x = input.as<double>().data();
+  const T* x = input.as<T>().data();
   for_each_row(input.shape(), {broadcast_strides(result.shape(), input.shape())}, [&](const Row& row) {
     fold_row(x, &totals[row.start[0]], row);
     x += row.length;
@@ -69,7 +84,9 @@ void reduce_with(const Reduction& reduction, void (*fold_row)(const double*, dou
 
 template <const Reduction& reduction>
 void evaluate_reduction(const Node& node, Inputs inputs, Outputs outputs) {
-  reduce_with(reduction, reduce_row<reduction>, node, inputs, outputs[0]);
+  if (is_float(inputs[0]->element()))
+    return reduce_as<float>(reduction, reduce_row<reduction>, node, inputs, outputs[0]);
+  reduce_as<double>(reduction, reduce_row<reduction>, node, inputs, outputs[0]);
 }
 
 // Gives `work` each line along `axis`, and puts the `length` values that it leaves at the line's start
@@ -168,6 +185,8 @@ constexpr Operator kReductionOperators[] = {
     {"CumSum", infer_cumulative_sum, evaluate_cumulative_sum, 2},
     {"ReduceL1", infer_reduction, evaluate_reduction<kSumOfSizes>},
     {"ReduceL2", infer_reduction, evaluate_reduction<kLength>},
+    {"ReduceLogSum", infer_reduction, evaluate_reduction<kLogSum>},
+    {"ReduceLogSumExp", infer_reduction, evaluate_reduction<kLogSumExp>},
     {"ReduceMax", infer_reduction, evaluate_reduction<kLargest>},
     {"ReduceMean", infer_reduction, evaluate_reduction<kMean>},
     {"ReduceMin", infer_reduction, evaluate_reduction<kSmallest>},

@@ -21,13 +21,17 @@ template <typename T, typename Function>
 void map_elements(const Tensor& input, Tensor& output, Function function) {
   const Tensor x = input.converted(data_type_of<T>());
   Tensor y = working_tensor(output, data_type_of<T>());
-  std::ranges::transform(x.as<T>(), y.as<T>().begin(), function);
+  const T* in = x.as<T>().data();
+  T* out = y.as<T>().data();
+  const std::int64_t count = x.count();
+#pragma omp simd
+  for (std::int64_t i = 0; i < count; ++i) out[i] = function(in[i]);
   convert(y, output);
 }
 
 template <float (*function)(float)>
 void map_floats(const Node&, Inputs inputs, Outputs outputs) {
-  map_elements<float>(*inputs[0], outputs[0], function);
+  map_elements<float>(*inputs[0], outputs[0], [](float x) { return function(x); });
 }
 
 template <float (*on_float)(float), std::int64_t (*on_integer)(std::int64_t)>
@@ -59,6 +63,13 @@ float exact_gelu_of(float x) { return 0.5f * x * (1 + std::erf(x / std::numbers:
 float tanh_gelu_of(float x) {
   constexpr float kRootOfTwoOverPi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
   return 0.5f * x * (1 + std::tanh(kRootOfTwoOverPi * (x + 0.044715f * x * x * x)));
+}
+
+void evaluate_is_infinite(const Node& node, Inputs inputs, Outputs outputs) {
+  const bool positive = node.integer("detect_positive", 1) != 0;
+  const bool negative = node.integer("detect_negative", 1) != 0;
+  map_elements<float>(*inputs[0], outputs[0],
+                      [=](float x) { return std::isinf(x) && (x > 0 ? positive : negative); });
 }
 
 Types infer_gelu(const Node& node, Inputs inputs) {
@@ -139,6 +150,8 @@ void evaluate_cast(const Node&, Inputs inputs, Outputs outputs) { convert(*input
 
 constexpr Operator kUnaryOperators[] = {
     {"Abs", infer_same, map_numbers<fabsf, size_of_integer>},
+    {"Acos", infer_float_map, map_floats<acosf>},
+    {"Asin", infer_float_map, map_floats<asinf>},
     {"Atan", infer_float_map, map_floats<atanf>},
     {"Cast", infer_cast, evaluate_cast},
     {"Ceil", infer_float_map, map_floats<ceilf>},
@@ -153,6 +166,7 @@ constexpr Operator kUnaryOperators[] = {
     {"HardSigmoid", infer_activation, evaluate_hard_sigmoid},
     {"HardSwish", infer_float_map, map_floats<hard_swish_of>},
     {"Identity", infer_same, evaluate_cast},
+    {"IsInf", infer_test, evaluate_is_infinite},
     {"IsNaN", infer_test, map_floats<is_nan>},
     {"LeakyRelu", infer_activation, evaluate_leaky_relu},
     {"Log", infer_float_map, map_floats<logf>},
@@ -169,6 +183,7 @@ constexpr Operator kUnaryOperators[] = {
     {"Softplus", infer_float_map, map_floats<softplus_of>},
     {"Softsign", infer_float_map, map_floats<softsign_of>},
     {"Sqrt", infer_float_map, map_floats<sqrtf>},
+    {"Tan", infer_float_map, map_floats<tanf>},
     {"Tanh", infer_float_map, map_floats<tanhf>},
     {"ThresholdedRelu", infer_activation, evaluate_thresholded_relu},
 };

@@ -1,4 +1,4 @@
-// Scales, shifts and padding, moved into the convolution beside them. Batch norm is a scale and a shift.
+// Scales, shifts and padding, moved into the layer beside them. Batch norm is a scale and a shift.
 
 #include "engine/ops/support.h"
 #include "engine/ops/window.h"
@@ -81,6 +81,33 @@ bool fold_into_convolution(const Node& node, Rewriter& rewriter) {
   conv.outputs = node.outputs;
   rewriter.emit(std::move(conv));
   return true;
+}
+
+bool fold_into_matrix_product(const Node& node, Rewriter& rewriter) {
+  const auto step = constant_step(&node, rewriter);
+  if (!step || !step->scales || !rewriter.wiring().sole_consumer(step->input)) return false;
+  // A MatMul has its bias in an Add of its own.
+  const auto bias = constant_step(rewriter.made_by(step->input, "Add"), rewriter);
+  const Node* found =
+      bias ? rewriter.made_solely_by(bias->input, "MatMul") : rewriter.wiring().producer(step->input);
+  const auto layer = weighted_layer(found, rewriter);
+  if (!layer || found->op == "Conv" || (found->has_input(2) && !rewriter.constant(found->inputs[2])))
+    return false;
+  const std::int64_t count = step->amount.count();
+  if (count != 1 && count != step->amount.shape().back()) return false;
+  const std::string factors = rewriter.add_constant(node, step->amount.reshaped({count}));
+  Node product = *found;
+  product.inputs[1] = rewriter.add(
+      product, "Mul",
+      {product.inputs[1], rewriter.add_reshape(node, factors, along_axis(count, layer->filter_axis, 2))});
+  if (product.has_input(2)) product.inputs[2] = rewriter.add(product, "Mul", {product.inputs[2], factors});
+  const std::string result = bias ? rewriter.fresh_name(bias->input) : node.outputs[0];
+  product.outputs = {result};
+  rewriter.emit(std::move(product));
+  return !bias ||
+         rewriter.replace(
+             node, "Add",
+             {result, rewriter.add(node, "Mul", {rewriter.add_constant(node, bias->amount), factors})});
 }
 
 bool fold_input_scale(const Node& node, Rewriter& rewriter) {

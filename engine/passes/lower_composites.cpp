@@ -101,6 +101,35 @@ bool lower_variadic(Node& node, Rewriter& rewriter) {
       node, "Div", {rewriter.add(node, op, {total, node.inputs.back()}), rewriter.add_scalar(node, count)});
 }
 
+bool lower_triangle(Node& node, Rewriter& rewriter) {
+  const TensorType type = rewriter.type_of(node.inputs[0]);
+  require_rank(Tensor::placeholder(type), 2);
+  const auto count_to = [&](std::int64_t end) {
+    return rewriter.add(node, "Range",
+                        {rewriter.add_integers(node, {0}), rewriter.add_integers(node, {end}),
+                         rewriter.add_integers(node, {1})});
+  };
+  const std::int64_t rows = type.shape.end()[-2];
+  const std::string diagonals = rewriter.add(
+      node, "Sub", {count_to(type.shape.back()), rewriter.add_reshape(node, count_to(rows), {-1, 1})});
+  const std::string kept =
+      rewriter.add(node, node.integer("upper", 1) != 0 ? "GreaterOrEqual" : "LessOrEqual",
+                   {diagonals, node.has_input(1) ? node.inputs[1] : rewriter.add_integers(node, {0})});
+  return rewriter.replace(node, "Where",
+                          {kept, node.inputs[0], rewriter.add_constant(node, Tensor(type.element, {}))});
+}
+
+// An operator of the first opsets, with which converted Darknet and Core ML models begin.
+bool lower_image_scaler(Node& node, Rewriter& rewriter) {
+  require_rank(Tensor::placeholder(rewriter.type_of(node.inputs[0])), 2);
+  const std::vector<float> biases = node.reals("bias");
+  const std::vector<float> scales(biases.size(), node.real("scale", 1));
+  const auto list = [&](const auto& values) {
+    return rewriter.add_constant(node, Tensor::of({std::ssize(values)}, values));
+  };
+  return replace_by_channel_affine(node, rewriter, node.inputs[0], list(scales), list(biases));
+}
+
 bool lower_cast_like(Node& node, Rewriter& rewriter) {
   const std::int64_t to = onnx_code(rewriter.type_of(node.inputs[1]).element);
   return rewriter.replace(node, "Cast", {node.inputs[0]}, {{"to", to}});
@@ -161,6 +190,7 @@ constexpr Lowering kCompositeLowerings[] = {
     {"BatchNormalization", lower_batch_norm, 5},
     {"CastLike", lower_cast_like, 2},
     {"GroupNormalization", lower_group_norm, 3},
+    {"ImageScaler", lower_image_scaler},
     {"LpNormalization", lower_lp_norm},
     {"Max", lower_variadic},
     {"Mean", lower_variadic},
@@ -168,6 +198,7 @@ constexpr Lowering kCompositeLowerings[] = {
     {"RMSNormalization", lower_rms_norm, 2},
     {"Sum", lower_variadic},
     {"Swish", lower_swish},
+    {"Trilu", lower_triangle},
     {"com.microsoft.BiasGelu", lower_runtime_gelu, 2},
     {"com.microsoft.FastGelu", lower_runtime_gelu},
     {"com.microsoft.Gelu", lower_runtime_gelu},

@@ -145,20 +145,47 @@ bool upgrade_gemm(Node& node, Rewriter&) {
   return false;
 }
 
+bool upgrade_grid_sample(Node& node, Rewriter&) {
+  if (node.text("mode", "") == "bilinear") node.attributes["mode"] = "linear";
+  return false;
+}
+
+bool upgrade_scatter(Node& node, Rewriter&) {
+  node.op = "ScatterElements";
+  return false;
+}
+
 constexpr Lowering kOpsetLowerings[] = {
-    {"Add", upgrade_broadcast, 2},    {"Cast", upgrade_cast},
-    {"Clip", upgrade_clip},           {"Div", upgrade_broadcast, 2},
-    {"Gemm", upgrade_gemm},           {"LayerNormalization", drop_unread_outputs},
-    {"LogSoftmax", upgrade_softmax},  {"MaxPool", drop_unread_outputs},
-    {"Mul", upgrade_broadcast, 2},    {"Pad", upgrade_pad},
-    {"Pow", upgrade_broadcast, 2},    {"PRelu", upgrade_broadcast, 2},
-    {"ReduceL1", upgrade_reduction},  {"ReduceL2", upgrade_reduction},
-    {"ReduceMax", upgrade_reduction}, {"ReduceMean", upgrade_reduction},
-    {"ReduceMin", upgrade_reduction}, {"ReduceProd", upgrade_reduction},
-    {"ReduceSum", upgrade_reduction}, {"ReduceSumSquare", upgrade_reduction},
-    {"Resize", upgrade_resize},       {"Slice", upgrade_slice},
-    {"Softmax", upgrade_softmax},     {"Split", upgrade_split},
-    {"Sub", upgrade_broadcast, 2},    {"TopK", upgrade_top_k},
+    {"Add", upgrade_broadcast, 2},
+    {"Cast", upgrade_cast},
+    {"Clip", upgrade_clip},
+    {"Div", upgrade_broadcast, 2},
+    {"Gemm", upgrade_gemm},
+    {"GridSample", upgrade_grid_sample},
+    {"LayerNormalization", drop_unread_outputs},
+    {"LogSoftmax", upgrade_softmax},
+    {"MaxPool", drop_unread_outputs},
+    {"Mul", upgrade_broadcast, 2},
+    {"Pad", upgrade_pad},
+    {"Pow", upgrade_broadcast, 2},
+    {"PRelu", upgrade_broadcast, 2},
+    {"ReduceL1", upgrade_reduction},
+    {"ReduceL2", upgrade_reduction},
+    {"ReduceLogSum", upgrade_reduction},
+    {"ReduceLogSumExp", upgrade_reduction},
+    {"ReduceMax", upgrade_reduction},
+    {"ReduceMean", upgrade_reduction},
+    {"ReduceMin", upgrade_reduction},
+    {"ReduceProd", upgrade_reduction},
+    {"ReduceSum", upgrade_reduction},
+    {"ReduceSumSquare", upgrade_reduction},
+    {"Resize", upgrade_resize},
+    {"Scatter", upgrade_scatter},
+    {"Slice", upgrade_slice},
+    {"Softmax", upgrade_softmax},
+    {"Split", upgrade_split},
+    {"Sub", upgrade_broadcast, 2},
+    {"TopK", upgrade_top_k},
     {"Upsample", upgrade_upsample},
 };
 

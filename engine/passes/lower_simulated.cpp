@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "engine/ops/support.h"
+#include "engine/passes/binarize.h"
 #include "engine/passes/lowering.h"
 
 namespace spotter::engine {
@@ -74,12 +75,27 @@ bool replace_by_linear_quantization(const Node& node, Rewriter& rewriter, std::s
                           {rewriter.add(node, "QuantizeLinear", {x, scale, zero}, axis), scale, zero}, axis);
 }
 
-// Two levels stay, for the binary kernels. So does a range that no whole zero point describes.
+// The upper of two levels begins just past the middle of the input's range.
+bool lower_two_levels(const Node& node, Rewriter& rewriter) {
+  if (!std::all_of(node.inputs.begin() + 1, node.inputs.end(),
+                   [&](const auto& name) { return rewriter.constant(name); }))
+    return false;
+  const std::string width = rewriter.add(node, "Sub", {node.inputs[2], node.inputs[1]});
+  if (std::ranges::any_of(rewriter.constant(width)->floats(), [](float x) { return x < 0; })) return false;
+  const std::string middle = rewriter.add(
+      node, "Add", {node.inputs[1], rewriter.add(node, "Mul", {width, rewriter.add_scalar(node, 0.5f)})});
+  return Binarizer{node.inputs[0], *rewriter.constant(middle), *rewriter.constant(node.inputs[3]),
+                   *rewriter.constant(node.inputs[4]), true}
+      .replace(node, rewriter);
+}
+
+// A range that no whole zero point describes stays as it is.
 bool lower_fake_quantize(Node& node, Rewriter& rewriter) {
   node.domain = "org.openvinotoolkit";
   const std::int64_t levels = node.integer("levels", 0);
+  if (levels == 2) return lower_two_levels(node, rewriter);
   const auto parameters = channel_parameters(node, rewriter, 4);
-  if (levels <= 2 || levels > 256 || !parameters) return false;
+  if (levels < 2 || levels > 256 || !parameters) return false;
   const auto& range = parameters->lists;  // low and high of the input, then of the output
   const bool is_weight = rewriter.constant(node.inputs[0]) != nullptr;
   if (!is_weight && (range[0] != range[2] || range[1] != range[3])) return false;
@@ -98,37 +114,37 @@ bool lower_fake_quantize(Node& node, Rewriter& rewriter) {
   return replace_by_linear_quantization(node, rewriter, own_rule.outputs[0], grid);
 }
 
-bool lower_bipolar_quant(Node& node, Rewriter&) {
-  node.domain = "qonnx.custom_op.general";
-  return false;
+bool lower_bipolar_quant(Node& node, Rewriter& rewriter) {
+  const Tensor high = rewriter.required_value(node, 1);
+  const std::string low = rewriter.add(node, "Neg", {node.inputs[1]});
+  return Binarizer{node.inputs[0], scalar_tensor(0), *rewriter.constant(low), high, false}.replace(node,
+                                                                                                   rewriter);
 }
 
 bool lower_integer_quant(Node& node, Rewriter& rewriter) {
   const auto parameters = channel_parameters(node, rewriter, 2);
   const float bits = rewriter.scalar(node.inputs[3]).value_or(0);
   const bool is_signed = node.integer("signed", 1) != 0;
-  if (bits == 1 && is_signed) {
-    rewriter.emit(
-        {"BipolarQuant", {node.inputs[0], node.inputs[1]}, {node.outputs[0]}, {}, node.name, node.domain});
-    return true;
-  }
-  choice(node, "rounding_mode", {"ROUND", "HALF_EVEN"});
+  if (bits == 1 && is_signed) return lower_bipolar_quant(node, rewriter);
+  constexpr const char* kRoundings[] = {"Round", "Round", "Floor", "Ceil"};
+  const std::string rounding =
+      kRoundings[choice(node, "rounding_mode", {"ROUND", "HALF_EVEN", "FLOOR", "CEIL"})];
   if (!(bits >= 1 && bits <= 32) || bits != std::rint(bits))
     fail("its bit width must be a whole constant from 1 to 32");
   const double levels = std::exp2(bits);
   const int narrow = node.integer("narrow", 0) != 0;
   const double low = is_signed ? narrow - levels / 2 : 0;
   const double high = is_signed ? levels / 2 - 1 : levels - 1 - narrow;
-  if (parameters && bits <= 8) {
+  if (parameters && bits <= 8 && rounding == "Round") {
     const Grid grid{parameters->axis, parameters->lists[0], parameters->lists[1], static_cast<int>(low),
                     static_cast<int>(high)};
     if (grid.fits_integers()) return replace_by_linear_quantization(node, rewriter, node.inputs[0], grid);
   }
-  // Wide ones, which biases have, are spelled out in floats.
+  // The others, such as the wide ones of biases, are spelled out in floats.
   const std::string steps = rewriter.add(
       node, "Add", {rewriter.add(node, "Div", {node.inputs[0], node.inputs[1]}), node.inputs[2]});
   const std::string level = rewriter.add(node, "Clip",
-                                         {rewriter.add(node, "Round", {steps}),
+                                         {rewriter.add(node, rounding, {steps}),
                                           rewriter.add_scalar(node, low), rewriter.add_scalar(node, high)});
   return rewriter.replace(node, "Mul", {rewriter.add(node, "Sub", {level, node.inputs[2]}), node.inputs[1]});
 }
@@ -136,8 +152,9 @@ bool lower_integer_quant(Node& node, Rewriter& rewriter) {
 constexpr Lowering kSimulatedLowerings[] = {
     {"FakeQuantize", lower_fake_quantize, 5},
     {"org.openvinotoolkit.FakeQuantize", lower_fake_quantize, 5},
-    {"finn.custom_op.general.BipolarQuant", lower_bipolar_quant},
-    {"onnx.brevitas.BipolarQuant", lower_bipolar_quant},
+    {"finn.custom_op.general.BipolarQuant", lower_bipolar_quant, 2},
+    {"onnx.brevitas.BipolarQuant", lower_bipolar_quant, 2},
+    {"qonnx.custom_op.general.BipolarQuant", lower_bipolar_quant, 2},
     {"finn.custom_op.general.Quant", lower_integer_quant, 4},
     {"onnx.brevitas.Quant", lower_integer_quant, 4},
     {"qonnx.custom_op.general.IntQuant", lower_integer_quant, 4},

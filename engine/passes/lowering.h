@@ -15,6 +15,10 @@ struct Lowering {
 // Null when the operator has but one form, or is unknown.
 const Lowering* find_lowering(const Node& node);
 
+// For the first sweep: false if the node stands in a branch of an If that is not taken. An If keeps only
+// the inputs from the branch that is.
+bool settle_branches(Node& node, const Rewriter& rewriter);
+
 // The shape under which one value for each place along `axis` broadcasts over a tensor of that rank.
 Shape along_axis(std::int64_t count, int axis, size_t rank);
 

@@ -33,6 +33,16 @@ std::optional<ConstantStep> constant_step(const Node* node, const Rewriter& rewr
   return step;
 }
 
+std::optional<WeightedLayer> weighted_layer(const Node* node, const Rewriter& rewriter) {
+  if (!node || (node->op != "Conv" && node->op != "Gemm" && node->op != "MatMul")) return std::nullopt;
+  const Tensor* weights = rewriter.constant(node->inputs[1]);
+  if (!weights || weights->count() == 0) return std::nullopt;
+  if (node->op == "Conv") return WeightedLayer{*weights, 0, 1};
+  if (weights->rank() != 2) return std::nullopt;
+  if (node->op == "MatMul") return WeightedLayer{*weights, 1, -1};
+  return WeightedLayer{*weights, node->integer("transB", 0) == 0, node->integer("transA", 0) == 0};
+}
+
 std::string before_scaling(const std::string& tensor, float amount, const Rewriter& rewriter) {
   return before_step(tensor, true, amount, rewriter);
 }

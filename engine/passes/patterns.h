@@ -14,6 +14,16 @@ struct ConstantStep {
 // `node` may be null.
 std::optional<ConstantStep> constant_step(const Node* node, const Rewriter& rewriter);
 
+// A Conv, Gemm or MatMul whose second input is a float constant.
+struct WeightedLayer {
+  Tensor weights;
+  int filter_axis;   // of the weights. The other of their first two axes runs over the input's channels,
+  int channel_axis;  // as this axis of the input does.
+};
+
+// `node` may be null.
+std::optional<WeightedLayer> weighted_layer(const Node* node, const Rewriter& rewriter);
+
 // The input of the node that makes `tensor`, if that node scales or shifts it by about `amount`, and
 // otherwise "", which no node makes.
 std::string before_scaling(const std::string& tensor, float amount, const Rewriter& rewriter);

@@ -14,14 +14,27 @@ constexpr Rewriter::Rule kSimplifications[] = {
     drop_idle_node,      name_output_directly,   merge_rearrangements,
     drop_requantization, merge_equal_quantizers, fuse_gated_activation,
     fuse_hard_sigmoid,   fuse_layer_norm,        fold_into_layer_norm};
-constexpr Rewriter::Rule kFolds[] = {fold_into_convolution, fold_input_scale,     fold_padding,
-                                     pool_spatial_mean,     merge_rearrangements, drop_requantization};
+// Thresholds take in what they can before weights do, which keeps a binary layer's ties exact.
+constexpr Rewriter::Rule kBinarizations[] = {
+    binarize_comparison, drop_straight_through,   binarize_sign,       fold_into_levels,
+    fold_into_threshold, binarize_before_joining, level_binary_weights};
+constexpr Rewriter::Rule kTernarySplits[] = {split_ternary_input};
+constexpr Rewriter::Rule kFolds[] = {fold_into_convolution, fold_into_matrix_product, fold_input_scale,
+                                     fold_padding,          pool_spatial_mean,        merge_rearrangements,
+                                     drop_requantization};
 
 void apply_until_stable(Rewriter& rewriter, std::span<const Rewriter::Rule> rules) {
   // A sweep shortens a chain by one node, so without a bound a long chain would take quadratic time.
-  constexpr int kMaxSweeps = 8;
+  constexpr int kMaxSweeps = 16;
   int sweeps = 0;
   while (sweeps < kMaxSweeps && rewriter.sweep(rules)) ++sweeps;
+}
+
+bool may_binarize(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes, [](const Node& node) {
+    return node.op == "Binarize" || node.op == "Sign" || node.op.starts_with("Greater") ||
+           node.op.starts_with("Less");
+  });
 }
 
 TensorType fixed_input(const std::string& name, TensorType type, const Shape& given) {
@@ -95,6 +108,10 @@ Graph prepare(Graph graph, const std::vector<Shape>& input_shapes) {
   complete_outputs(graph, rewriter);
   rewriter.import();
   apply_until_stable(rewriter, kSimplifications);
+  if (may_binarize(graph)) {
+    apply_until_stable(rewriter, kBinarizations);
+    if (rewriter.sweep(kTernarySplits)) apply_until_stable(rewriter, kBinarizations);
+  }
   apply_until_stable(rewriter, kFolds);
   name_nodes(graph);
   check_activation_memory(graph);

@@ -19,6 +19,10 @@ namespace spotter::engine {
 //   the operators of engine/ops are left, and Identity only where an output cannot be named otherwise.
 // - Batch norm, constant scales and biases, and zero padding are inside the convolution beside them,
 //   wherever that leaves quantized weights as they are.
+// - Each way to binarize an activation is Binarize(x, threshold, low, high) of the domain "spotter", which
+//   gives `high` above the threshold, and at it unless the attribute `strict` is set. It stands as early as
+//   it can: before pooling and joins, with rising steps before it folded into the threshold. The weights of
+//   a binary layer are floats of exactly plus or minus one size for each filter.
 // A prepared graph can be edited and prepared again.
 Graph prepare(Graph graph, const std::vector<Shape>& input_shapes = {});
 

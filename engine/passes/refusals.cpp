@@ -16,7 +16,7 @@ std::string_view cure_for(std::string_view op) {
     return "the size of its result depends on the picture. Export the model without post-processing (for "
            "Ultralytics models, nms=False): Spotter applies thresholds and NMS itself";
   }
-  if (is_among({"If", "Loop", "Scan"}) || op.find("Sequence") != std::string_view::npos) {
+  if (is_among({"Loop", "Scan"}) || op.find("Sequence") != std::string_view::npos) {
     return "export the model with a fixed input size and without post-processing, so that it needs no "
            "control flow";
   }

@@ -45,7 +45,9 @@ void Rewriter::import() {
   const auto is_known = [&](const std::string& name) {
     return name.empty() || constant(name) || graph_.types.contains(name);
   };
-  for (const Node& node : begin_sweep()) {
+  for (const Node& original : begin_sweep()) {
+    Node node = original;
+    if (!settle_branches(node, *this)) continue;
     if (!find_lowering(node) && !find_operator(node)) {
       refusals.add_unsupported(node);
     } else if (std::ranges::all_of(node.inputs, is_known)) {
@@ -62,6 +64,9 @@ void Rewriter::import() {
     }
   }
   refusals.fail_if_any();
+  for (const auto& name : graph_.outputs) {
+    if (!is_known(name)) fail("the output '{}' cannot be computed; export the model again", name);
+  }
   remove_unused(graph_);
 }
 
