@@ -6,7 +6,6 @@
 
 #include "calibration/database/database.h"
 #include "calibration/metrics/agreement.h"
-#include "calibration/sampling/subject.h"
 
 namespace spotter::calibration {
 
@@ -34,10 +33,11 @@ struct AuditNews {
   std::string memory;  // the auditor's own, for this basis
 };
 
-// The audits of one subject. Other processes may read it while the daemon writes.
+// The audits of one stream, in its folder under state_dir. Other processes may read it while the daemon
+// writes.
 class AuditHistory {
  public:
-  explicit AuditHistory(const Subject& subject);
+  explicit AuditHistory(const std::filesystem::path& folder);
 
   // All or nothing. It also drops what is older than `days`.
   void add(const AuditNews& news, const std::vector<std::string>& classes, Time now, int days);

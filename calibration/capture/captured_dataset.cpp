@@ -22,7 +22,7 @@ std::vector<Truth> truths_of(const std::vector<StoredLabel>& labels, std::vector
 
 // Opening the store for each frame keeps the daemon from waiting long for its lock.
 Pixels load_captured(const CapturedFrame& frame, const std::string& fitting) {
-  CaptureStore store(frame.subject);
+  CaptureStore store(frame.folder);
   if (frame.fitting != fitting) return {decode_image(store.picture(frame.id))};
   const auto served = std::make_shared<const pipeline::ServedInput>(store.input(frame));
   return {frame_of_input(*served), served};
@@ -31,9 +31,10 @@ Pixels load_captured(const CapturedFrame& frame, const std::string& fitting) {
 }  // namespace
 
 Dataset captured_dataset(std::vector<CapturedFrame> frames, const pipeline::Network& network) {
-  Catalogue catalogue{.format = "captured frames", .sampling = Sampling::consecutive, .classes = network.classes()};
+  Catalogue catalogue{
+      .format = "captured frames", .sampling = Sampling::consecutive, .classes = network.classes()};
   for (const CapturedFrame& frame : frames) {
-    catalogue.items.push_back({fmt::format("{} frame {}", frame.subject.name(), frame.id)});
+    catalogue.items.push_back({fmt::format("{} frame {}", frame.folder.filename().string(), frame.id)});
     if (!frame.corrections) continue;
     catalogue.labelling = labelling_for(network.task());
     catalogue.items.back().truths = truths_of(*frame.corrections, catalogue.classes);

@@ -16,14 +16,17 @@ struct PackedHeader {
   std::int32_t width = 0;
   std::int32_t height = 0;
 
-  size_t row_bytes() const { return size_t(width) * channel_count(static_cast<pipeline::ChannelOrder>(order)); }
+  size_t row_bytes() const {
+    return size_t(width) * channel_count(static_cast<pipeline::ChannelOrder>(order));
+  }
 };
 
 }  // namespace
 
 // Each row is stored as its difference from the one above, which compresses far better.
 std::string pack_picture(const pipeline::AnyPicture& picture) {
-  const auto [size, bytes] = std::visit([](const auto& typed) { return std::pair(typed.size(), typed.bytes()); }, picture);
+  const auto [size, bytes] =
+      std::visit([](const auto& typed) { return std::pair(typed.size(), typed.bytes()); }, picture);
   const PackedHeader header{static_cast<int>(channel_order(picture)), size.width, size.height};
   const size_t row = header.row_bytes();
   std::vector<std::uint8_t> differences(bytes.begin(), bytes.end());
@@ -34,8 +37,8 @@ std::string pack_picture(const pipeline::AnyPicture& picture) {
   const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
-  const size_t length = ZSTD_compress2(context.get(), packed.data() + sizeof header, packed.size() - sizeof header,
-                                       differences.data(), differences.size());
+  const size_t length = ZSTD_compress2(context.get(), packed.data() + sizeof header,
+                                       packed.size() - sizeof header, differences.data(), differences.size());
   if (ZSTD_isError(length)) fail("cannot compress a frame: {}", ZSTD_getErrorName(length));
   packed.resize(sizeof header + length);
   return packed;
@@ -48,7 +51,8 @@ pipeline::AnyPicture unpack_picture(std::string_view packed) {
   if (header.order < 0 || header.order > 2 || !is_side(header.width) || !is_side(header.height)) {
     fail("the stored frame is damaged");
   }
-  auto picture = pipeline::make_picture(static_cast<pipeline::ChannelOrder>(header.order), {header.width, header.height});
+  auto picture = pipeline::make_picture(static_cast<pipeline::ChannelOrder>(header.order),
+                                        {header.width, header.height});
   const auto bytes = std::visit([](auto& typed) { return typed.bytes(); }, picture);
   if (ZSTD_decompress(bytes.data(), bytes.size(), packed.data(), packed.size()) != bytes.size()) {
     fail("the stored frame is damaged");

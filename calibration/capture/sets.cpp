@@ -13,13 +13,15 @@ constexpr double kBorderSeconds = 0.3;
 // Steps of the golden ratio spread the accuracy blocks evenly, and no round interval keeps pace with them.
 CaptureSet set_at(double seconds) {
   const double block = std::floor(std::max(seconds, 0.0) / kBlockSeconds);
-  return std::fmod((block + 1) * std::numbers::phi, 1) < kAccuracyShare ? CaptureSet::accuracy : CaptureSet::calibration;
+  return std::fmod((block + 1) * std::numbers::phi, 1) < kAccuracyShare ? CaptureSet::accuracy
+                                                                        : CaptureSet::calibration;
 }
 
 }  // namespace
 
 std::optional<CaptureSet> set_of(const pipeline::FrameStamp& stamp, bool from_file) {
-  const double seconds = from_file ? 1e-9 * stamp.pts_ns : std::chrono::duration<double>(stamp.time.time_since_epoch()).count();
+  const double seconds =
+      from_file ? 1e-9 * stamp.pts_ns : std::chrono::duration<double>(stamp.time.time_since_epoch()).count();
   const CaptureSet set = set_at(seconds - kBorderSeconds);
   return set == set_at(seconds + kBorderSeconds) ? std::optional(set) : std::nullopt;
 }

@@ -8,7 +8,6 @@
 #include "calibration/capture/sets.h"
 #include "calibration/database/database.h"
 #include "calibration/metrics/prediction.h"
-#include "calibration/sampling/subject.h"
 #include "common/json/object_reader.h"
 #include "pipeline/path/workspace.h"
 
@@ -29,9 +28,9 @@ std::vector<StoredLabel> read_stored_labels(const ValueReader& list);
 
 // All about a captured frame but its pixels.
 struct CapturedFrame {
-  Subject subject;
-  std::int64_t id = 0;         // never used again
-  pipeline::FrameStamp stamp;  // without the epoch
+  std::filesystem::path folder;  // its stream's
+  std::int64_t id = 0;           // never used again
+  pipeline::FrameStamp stamp;    // without the epoch
   CaptureSet set = CaptureSet::calibration;
   int band = 0;  // of brightness; see kBandNames
   std::string trigger;
@@ -41,19 +40,17 @@ struct CapturedFrame {
   std::vector<StoredLabel> predictions;
   std::optional<std::vector<StoredLabel>> corrections;
   std::string signature;  // a tiny picture, to tell frames apart; frames() leaves it out
-
-  // Of the stored picture: the frame, or for a stage the crop.
-  pipeline::Size picture_size() const;
 };
 
 // How a network makes its input from a frame. A stored input can be replayed where this is the same.
 std::string fitting_of(const pipeline::Network& network);
 
-// The captured frames of one subject. Other processes may read it while the daemon writes.
+// The captured frames of one stream, in its folder under state_dir. Other processes may read it while the
+// daemon writes.
 class CaptureStore {
  public:
-  static bool exists(const Subject& subject);
-  explicit CaptureStore(Subject subject);
+  static bool exists(const std::filesystem::path& folder);
+  explicit CaptureStore(const std::filesystem::path& folder);
 
   // In the order of capture.
   std::vector<CapturedFrame> frames();
@@ -91,7 +88,6 @@ class CaptureStore {
  private:
   std::int64_t evict_one(std::vector<Group>& groups);
 
-  Subject subject_;
   Database database_;
 };
 

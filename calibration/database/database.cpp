@@ -15,9 +15,11 @@ int bind_value(sqlite3_stmt* statement, int position, const Database::Value& val
   if (const auto* integer = std::get_if<std::int64_t>(&value.content)) {
     return sqlite3_bind_int64(statement, position, *integer);
   }
-  if (const auto* number = std::get_if<double>(&value.content)) return sqlite3_bind_double(statement, position, *number);
+  if (const auto* number = std::get_if<double>(&value.content))
+    return sqlite3_bind_double(statement, position, *number);
   if (const auto* text = std::get_if<std::string_view>(&value.content)) {
-    return sqlite3_bind_text64(statement, position, text->empty() ? "" : text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8);
+    return sqlite3_bind_text64(statement, position, text->empty() ? "" : text->data(), text->size(),
+                               SQLITE_STATIC, SQLITE_UTF8);
   }
   const std::string_view bytes = std::get<Database::Blob>(value.content).bytes;
   return sqlite3_bind_blob64(statement, position, bytes.data(), bytes.size(), SQLITE_STATIC);
@@ -26,7 +28,8 @@ int bind_value(sqlite3_stmt* statement, int position, const Database::Value& val
 Database::Row read_row(sqlite3_stmt* statement) {
   Database::Row row(sqlite3_column_count(statement));
   for (int column = 0; column < std::ssize(row); ++column) {
-    if (const int type = sqlite3_column_type(statement, column); type == SQLITE_INTEGER || type == SQLITE_FLOAT) {
+    if (const int type = sqlite3_column_type(statement, column);
+        type == SQLITE_INTEGER || type == SQLITE_FLOAT) {
       row[column] = {sqlite3_column_int64(statement, column), sqlite3_column_double(statement, column)};
     } else if (const void* bytes = sqlite3_column_blob(statement, column)) {
       row[column].text.assign(static_cast<const char*>(bytes), sqlite3_column_bytes(statement, column));
@@ -109,7 +112,8 @@ void Database::run_script(const std::string& script) {
 void Database::check(int status) const {
   if (status == SQLITE_OK) return;
   const bool damaged = status == SQLITE_CORRUPT || status == SQLITE_NOTADB;
-  fail("{}: {}{}", file_.string(), sqlite3_errmsg(connection_.get()), damaged ? "; move it away to start afresh" : "");
+  fail("{}: {}{}", file_.string(), sqlite3_errmsg(connection_.get()),
+       damaged ? "; move it away to start afresh" : "");
 }
 
 }  // namespace spotter::calibration

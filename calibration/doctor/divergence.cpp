@@ -11,7 +11,8 @@ namespace {
 
 constexpr size_t kDivergenceFrames = 16;
 
-std::vector<std::string> common_layer_results(const engine::Graph& reference, const engine::Graph& quantized) {
+std::vector<std::string> common_layer_results(const engine::Graph& reference,
+                                              const engine::Graph& quantized) {
   std::vector<std::string> names;
   for (const engine::Node& node : reference.nodes) {
     if (node.op != "Conv" && node.op != "ConvTranspose" && node.op != "Gemm" && node.op != "MatMul") continue;
@@ -73,7 +74,8 @@ std::vector<LayerDivergence> trace_errors(const engine::Graph& graph, std::map<s
     for (const std::string& input : node.inputs) {
       if (errors.contains(input)) before = std::max(before, errors[input]);
     }
-    if (errors.contains(node.outputs[0])) layers.push_back({node.name, node.op, errors[node.outputs[0]], before});
+    if (errors.contains(node.outputs[0]))
+      layers.push_back({node.name, node.op, errors[node.outputs[0]], before});
     for (const std::string& output : node.outputs) errors.emplace(output, before);
   }
   return layers;

@@ -23,7 +23,10 @@ struct Examination {
 class Examiner {
  public:
   Examiner(const pipeline::Network& network, const Dataset& dataset, Job& job)
-      : network_(network), graph_(pipeline::load_graph(network.card())), dataset_(dataset), job_(job),
+      : network_(network),
+        graph_(pipeline::load_graph(network.card())),
+        dataset_(dataset),
+        job_(job),
         labelled_(dataset.can_score(network.task())) {}
 
   bool labelled() const { return labelled_; }
@@ -31,7 +34,8 @@ class Examiner {
   std::vector<Examination> examine(std::span<const Variant> variants) {
     std::vector<pipeline::InputSpec> unseen;
     for (const Variant& variant : variants) {
-      if (!find(variant.input) && std::ranges::count(unseen, variant.input) == 0) unseen.push_back(variant.input);
+      if (!find(variant.input) && std::ranges::count(unseen, variant.input) == 0)
+        unseen.push_back(variant.input);
     }
     for (size_t first = 0; first < unseen.size(); first += kNetworksAtOnce) {
       const size_t count = std::min(kNetworksAtOnce, unseen.size() - first);
@@ -39,7 +43,8 @@ class Examiner {
           fmt::format("Trying settings {} to {}", runs_.size() + 1, runs_.size() + count));
     }
     std::vector<Examination> results;
-    for (const Variant& variant : variants) results.push_back(with_offset(*find(variant.input), variant.class_offset));
+    for (const Variant& variant : variants)
+      results.push_back(with_offset(*find(variant.input), variant.class_offset));
     return results;
   }
 
@@ -92,13 +97,16 @@ Verdict judge(const Trial& trial, Sampling sampling) {
   return Verdict::undetermined;
 }
 
-double benefit(const Trial& trial) { return trial.accuracy_change.value_or(trial.gain.value_or(Estimate{})).value; }
+double benefit(const Trial& trial) {
+  return trial.accuracy_change.value_or(trial.gain.value_or(Estimate{})).value;
+}
 
 std::vector<Trial> try_remedies(Examiner& examiner, const Variant& current, const std::vector<Trial>& cures,
                                 Task task, Sampling sampling) {
   auto remedies = remedies_for(current, examiner.labelled());
   std::erase_if(remedies, [&](const Remedy& remedy) {
-    return std::ranges::any_of(cures, [&](const Trial& cure) { return cure.remedy.setting == remedy.setting; });
+    return std::ranges::any_of(cures,
+                               [&](const Trial& cure) { return cure.remedy.setting == remedy.setting; });
   });
   std::vector variants{current};
   for (const Remedy& remedy : remedies) variants.push_back(remedy.variant);
@@ -118,16 +126,20 @@ std::vector<Trial> try_remedies(Examiner& examiner, const Variant& current, cons
 // the same, so most will do.
 void add_verdicts(const std::vector<Trial>& trials, std::map<Setting, Verdict>& verdicts) {
   std::map<Setting, int> lead;
-  for (const Trial& trial : trials) lead[trial.remedy.setting] += trial.verdict == Verdict::supported ? 1 : -1;
-  for (const auto& [setting, votes] : lead) verdicts[setting] = votes > 0 ? Verdict::supported : Verdict::undetermined;
+  for (const Trial& trial : trials)
+    lead[trial.remedy.setting] += trial.verdict == Verdict::supported ? 1 : -1;
+  for (const auto& [setting, votes] : lead)
+    verdicts[setting] = votes > 0 ? Verdict::supported : Verdict::undetermined;
 }
 
 ReferenceCheck check_reference(const NetworkPointer& network, const Dataset& dataset, Job& job) {
   const auto reference = load_reference(*network);
   const pipeline::Selection thresholds({}, network->classes());
-  const auto results = predict({reference, network}, dataset, job, "Comparing with the reference", comparison_floor(thresholds));
+  const auto results = predict({reference, network}, dataset, job, "Comparing with the reference",
+                               comparison_floor(thresholds));
   return {reference->name(),
-          summarize_agreement(compare_frames(network->task(), results[0], results[1], thresholds), dataset.sampling()),
+          summarize_agreement(compare_frames(network->task(), results[0], results[1], thresholds),
+                              dataset.sampling()),
           find_divergence(network->card(), reference->card(), dataset, job)};
 }
 
@@ -135,7 +147,9 @@ ReferenceCheck check_reference(const NetworkPointer& network, const Dataset& dat
 
 Verdict Diagnosis::verdict() const {
   if (!cures.empty()) return Verdict::suspect;
-  const auto is_open = [&](Setting setting) { return verdicts.contains(setting) && verdicts.at(setting) != Verdict::supported; };
+  const auto is_open = [&](Setting setting) {
+    return verdicts.contains(setting) && verdicts.at(setting) != Verdict::supported;
+  };
   return is_open(Setting::channels) || is_open(Setting::scaling) ? Verdict::undetermined : Verdict::supported;
 }
 
@@ -154,7 +168,8 @@ Diagnosis diagnose(const NetworkPointer& network, const Dataset& dataset, Job& j
   Diagnosis diagnosis{.task = task, .trials = try_remedies(examiner, original, {}, task, dataset.sampling())};
   const Predictions predictions = examiner.examine({&original, 1}).front().predictions;
   diagnosis.frames = predictions.size();
-  if (const auto accuracy = estimate_accuracy(task, predictions, dataset.sampling())) diagnosis.accuracy = accuracy->value;
+  if (const auto accuracy = estimate_accuracy(task, predictions, dataset.sampling()))
+    diagnosis.accuracy = accuracy->value;
 
   for (std::vector<Trial> trials = diagnosis.trials;;) {
     const auto cure = std::ranges::find(trials, Verdict::suspect, &Trial::verdict);
@@ -164,7 +179,8 @@ Diagnosis diagnose(const NetworkPointer& network, const Dataset& dataset, Job& j
     }
     diagnosis.verdicts[cure->remedy.setting] = Verdict::suspect;
     diagnosis.cures.push_back(*cure);
-    trials = try_remedies(examiner, diagnosis.cures.back().remedy.variant, diagnosis.cures, task, dataset.sampling());
+    trials = try_remedies(examiner, diagnosis.cures.back().remedy.variant, diagnosis.cures, task,
+                          dataset.sampling());
   }
   if (!network->card().reference.empty()) diagnosis.reference = check_reference(network, dataset, job);
   return diagnosis;

@@ -46,7 +46,9 @@ InputSpec with_scaling(InputSpec input, const Scaling& scaling) {
 bool scales_alike(const InputSpec& a, const InputSpec& b) {
   for (int c = 0; c < channel_count(a.channels); ++c) {
     for (const float level : {0.0f, 1.0f}) {
-      const auto seen = [&](const InputSpec& input) { return (level * input.range - input.mean[c]) / input.std[c]; };
+      const auto seen = [&](const InputSpec& input) {
+        return (level * input.range - input.mean[c]) / input.std[c];
+      };
       if (std::abs(seen(a) - seen(b)) > 0.01f * std::abs(a.range / a.std[c])) return false;
     }
   }
@@ -92,15 +94,23 @@ std::vector<Remedy> remedies_for(const Variant& current, bool has_labels) {
     input.channels = other_order(input.channels);
     add(Setting::channels, fmt::format(R"("channels": "{}")", to_string(input.channels)), input);
   }
-  for (const InputSpec& input : other_scalings(current.input)) add(Setting::scaling, scaling_text(input), input);
+  for (const InputSpec& input : other_scalings(current.input))
+    add(Setting::scaling, scaling_text(input), input);
   for (size_t mode = 0; mode < pipeline::kResizeNames.size(); ++mode) {
     InputSpec input = current.input;
     input.resize = static_cast<pipeline::Resize>(mode);
-    if (input != current.input) add(Setting::resize, fmt::format(R"("resize": "{}")", to_string(input.resize)), input);
+    if (input != current.input)
+      add(Setting::resize, fmt::format(R"("resize": "{}")", to_string(input.resize)), input);
   }
   if (has_labels) {
-    remedies.push_back({Setting::class_offset, "the labels count one too high: remove the label file's first line, or number the dataset's classes from 0", {current.input, current.class_offset + 1}});
-    remedies.push_back({Setting::class_offset, "the labels count one too low: add a first line, such as \"background\", to the label file", {current.input, current.class_offset - 1}});
+    remedies.push_back({Setting::class_offset,
+                        "the labels count one too high: remove the label file's first line, or number the "
+                        "dataset's classes from 0",
+                        {current.input, current.class_offset + 1}});
+    remedies.push_back(
+        {Setting::class_offset,
+         "the labels count one too low: add a first line, such as \"background\", to the label file",
+         {current.input, current.class_offset - 1}});
   }
   return remedies;
 }

@@ -31,7 +31,8 @@ Verdict judge_gain(const std::optional<Estimate>& gain, Sampling sampling) {
   return Verdict::undetermined;
 }
 
-ChannelCheck judge_channel_order(pipeline::ChannelOrder order, const std::optional<Estimate>& gain, Sampling sampling) {
+ChannelCheck judge_channel_order(pipeline::ChannelOrder order, const std::optional<Estimate>& gain,
+                                 Sampling sampling) {
   if (order == pipeline::ChannelOrder::gray) return {Verdict::supported, "a grey model has no channel order"};
   if (!gain) return {Verdict::undetermined, "the model finds nothing in these frames in either order"};
   const auto own = to_string(order);
@@ -53,14 +54,16 @@ ChannelCheck judge_channel_order(pipeline::ChannelOrder order, const std::option
 ChannelCheck check_channel_order(const NetworkPointer& network, const Dataset& dataset, Job& job) {
   pipeline::Card card = network->card();
   const pipeline::ChannelOrder order = card.input.channels;
-  if (order == pipeline::ChannelOrder::gray) return judge_channel_order(order, std::nullopt, dataset.sampling());
+  if (order == pipeline::ChannelOrder::gray)
+    return judge_channel_order(order, std::nullopt, dataset.sampling());
   card.input.channels = other_order(order);
   const auto results =
       predict({network, std::make_shared<pipeline::Network>(card)}, dataset.spread(kChannelCheckFrames), job,
               "Checking the channel order", kMeritFloor);
   const Task task = network->task();
   return judge_channel_order(
-      order, merit_gain(merits(task, results[0]), merits(task, results[1]), dataset.sampling()), dataset.sampling());
+      order, merit_gain(merits(task, results[0]), merits(task, results[1]), dataset.sampling()),
+      dataset.sampling());
 }
 
 }  // namespace spotter::calibration

@@ -24,7 +24,8 @@ pipeline::ChannelOrder other_order(pipeline::ChannelOrder order);
 Verdict judge_gain(const std::optional<Estimate>& gain, Sampling sampling);
 
 // `gain` is the merit_gain() of the other order over the card's.
-ChannelCheck judge_channel_order(pipeline::ChannelOrder order, const std::optional<Estimate>& gain, Sampling sampling);
+ChannelCheck judge_channel_order(pipeline::ChannelOrder order, const std::optional<Estimate>& gain,
+                                 Sampling sampling);
 
 // Runs the network on some of the dataset as its card says and with red and blue exchanged. It goes by
 // the labels where there are any, and by the model's confidence.

@@ -103,7 +103,8 @@ pipeline::Frame read_image(const std::filesystem::path& path) {
 }
 
 std::string to_base64(std::string_view bytes) {
-  const std::unique_ptr<gchar, decltype(&g_free)> text(g_base64_encode(unsigned_bytes(bytes), bytes.size()), g_free);
+  const std::unique_ptr<gchar, decltype(&g_free)> text(g_base64_encode(unsigned_bytes(bytes), bytes.size()),
+                                                       g_free);
   return text.get();
 }
 

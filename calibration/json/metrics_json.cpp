@@ -32,9 +32,11 @@ void put_agreement(Json& object, const Agreement& agreement, const std::vector<s
 Json findings_json(const std::vector<Finding>& findings, Task task, const std::vector<std::string>& classes) {
   Json list = Json::array();
   for (const auto& [class_index, score, box] : findings) {
-    list.push_back({{"label", classes[class_index]}, {"class", class_index}, {"confidence", shortest_decimal(score)}});
+    list.push_back(
+        {{"label", classes[class_index]}, {"class", class_index}, {"confidence", shortest_decimal(score)}});
     if (task != Task::detect) continue;
-    for (const float number : {box.x, box.y, box.width, box.height}) list.back()["box"].push_back(shortest_decimal(number));
+    for (const float number : {box.x, box.y, box.width, box.height})
+      list.back()["box"].push_back(shortest_decimal(number));
   }
   return list;
 }

@@ -13,7 +13,8 @@ CapturePlan read_capture_plan(ObjectReader& object) {
   plan.quota_mb = object.number("quota_mb", plan.quota_mb, 0.01, 1e6);
   if (const auto triggers = object.find("triggers")) {
     plan.triggers.clear();
-    for (const ValueReader& name : triggers->list(1)) plan.triggers.insert(static_cast<Trigger>(name.choice(kTriggerNames)));
+    for (const ValueReader& name : triggers->list(1))
+      plan.triggers.insert(static_cast<Trigger>(name.choice(kTriggerNames)));
   }
   return plan;
 }

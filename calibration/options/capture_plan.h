@@ -11,7 +11,8 @@ namespace spotter::calibration {
 
 // Why a frame is captured.
 enum class Trigger { disagreement, threshold, novelty, interval };
-inline constexpr std::array<std::string_view, 4> kTriggerNames{"disagreement", "threshold", "novelty", "interval"};
+inline constexpr std::array<std::string_view, 4> kTriggerNames{"disagreement", "threshold", "novelty",
+                                                               "interval"};
 
 constexpr std::string_view to_string(Trigger trigger) { return kTriggerNames[static_cast<int>(trigger)]; }
 

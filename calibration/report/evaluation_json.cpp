@@ -47,7 +47,8 @@ void put_details(Json& object, const Evaluation& evaluation, const Scores& score
   }
   const auto name = [&](int index) { return index == Mistakes::kNothing ? Json() : Json(names[index]); };
   for (const auto& [classes, count] : scores.mistakes.confusion) {
-    object["confusion"].push_back({{"labelled", name(classes.first)}, {"reported", name(classes.second)}, {"count", count}});
+    object["confusion"].push_back(
+        {{"labelled", name(classes.first)}, {"reported", name(classes.second)}, {"count", count}});
   }
 }
 
@@ -56,7 +57,8 @@ void put_comparison(Json& object, const Evaluation& evaluation, const Comparison
   object["against"] = {{"model", model_json(*comparison.reference)}};
   if (!comparison.scores) return;
   put_accuracy(object["against"], *comparison.scores);
-  put_estimate(object, std::string(comparison.scores->figures.front().key) + "_difference", comparison.accuracy_change);
+  put_estimate(object, std::string(comparison.scores->figures.front().key) + "_difference",
+               comparison.accuracy_change);
 }
 
 }  // namespace
@@ -70,7 +72,8 @@ Json dataset_json(const Dataset& dataset) {
               {"model_labelled", dataset.model_labelled()},
               {"skipped", Json::array()},
               {"unmatched_classes", Json::array()}};
-  for (const auto& [name, reason] : dataset.skipped()) object["skipped"].push_back({{"name", name}, {"reason", reason}});
+  for (const auto& [name, reason] : dataset.skipped())
+    object["skipped"].push_back({{"name", name}, {"reason", reason}});
   for (const auto& [name, labels, reason] : dataset.unmatched_classes()) {
     object["unmatched_classes"].push_back({{"name", name}, {"labels", labels}, {"reason", reason}});
   }

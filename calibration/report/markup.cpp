@@ -50,7 +50,8 @@ std::string grid_svg() {
 
 std::string line_svg(const Plot::Line& line, size_t number) {
   std::string points;
-  for (const auto& [x, y] : line.points) points += fmt::format("{:.1f},{:.1f} ", x * kPlotSide, (1 - y) * kPlotSide);
+  for (const auto& [x, y] : line.points)
+    points += fmt::format("{:.1f},{:.1f} ", x * kPlotSide, (1 - y) * kPlotSide);
   const size_t key_x = number % 2 * kPlotSide / 2;
   const size_t key_y = kPlotSide + 48 + number / 2 * 16;
   return fmt::format(R"svg(<g class="line{}" stroke="currentColor"><polyline points="{}"/>)svg"
@@ -72,7 +73,8 @@ std::string escape_html(std::string_view text) {
 
 std::string table_html(const ReportTable& table) {
   std::string rows;
-  if (table.headings != std::vector<std::string>(table.headings.size())) rows += row_html(table, table.headings, "th");
+  if (table.headings != std::vector<std::string>(table.headings.size()))
+    rows += row_html(table, table.headings, "th");
   for (const auto& cells : table.rows) rows += row_html(table, cells, "td");
   const std::string heading = table.title.empty() ? "" : fmt::format("<h2>{}</h2>", escape_html(table.title));
   return fmt::format("<section>{}<div class=\"scroll\"><table>\n{}</table></div></section>\n", heading, rows);

@@ -14,23 +14,28 @@ std::string describe_model(const pipeline::Network& network) {
 ReportTable subject_table(const Evaluation& evaluation) {
   const size_t skipped = evaluation.dataset.skipped().size();
   ReportTable table{"", {"", ""}, {{"Model", describe_model(*evaluation.network)}}};
-  if (evaluation.comparison) table.rows.push_back({"Against", describe_model(*evaluation.comparison->reference)});
-  table.rows.push_back({"Dataset", fmt::format("{}, {} frames{}", evaluation.dataset.format(), evaluation.predictions.size(),
-                                               skipped > 0 ? fmt::format(", {} skipped", skipped) : "")});
+  if (evaluation.comparison)
+    table.rows.push_back({"Against", describe_model(*evaluation.comparison->reference)});
+  table.rows.push_back(
+      {"Dataset", fmt::format("{}, {} frames{}", evaluation.dataset.format(), evaluation.predictions.size(),
+                              skipped > 0 ? fmt::format(", {} skipped", skipped) : "")});
   return table;
 }
 
 ReportTable accuracy_table(const Evaluation& evaluation, const Scores& scores) {
   const Comparison* comparison = evaluation.comparison ? &*evaluation.comparison : nullptr;
   ReportTable table{fmt::format("{} on {} frames, in percent",
-                                evaluation.dataset.model_labelled() ? "Scores against model-made labels" : "Accuracy against labels",
+                                evaluation.dataset.model_labelled() ? "Scores against model-made labels"
+                                                                    : "Accuracy against labels",
                                 scores.labelled_frames),
                     {"", ">Model", "95% interval"}};
   if (comparison) table.headings.insert(table.headings.end(), {">Against", "Difference"});
   for (size_t i = 0; i < scores.figures.size(); ++i) {
     auto& row = table.rows.emplace_back();
     row = {std::string(scores.figures[i].title), format_points(scores.figures[i].value),
-           i > 0 ? "" : fmt::format("{} to {}", format_points(scores.accuracy.low), format_points(scores.accuracy.high))};
+           i > 0 ? ""
+                 : fmt::format("{} to {}", format_points(scores.accuracy.low),
+                               format_points(scores.accuracy.high))};
     if (!comparison || !comparison->scores) continue;
     const double other = comparison->scores->figures[i].value;
     row.push_back(format_points(other));
@@ -61,7 +66,8 @@ ReportTable agreement_table(const Evaluation& evaluation, const Agreement& agree
           {"", ""},
           {{"Agreement", format_estimate(agreement.agreement)},
            {"Score error", format_estimate(agreement.score_error)},
-           {fmt::format("Published agreement at {}", evaluation.options.threshold), format_estimate(agreement.published)},
+           {fmt::format("Published agreement at {}", evaluation.options.threshold),
+            format_estimate(agreement.published)},
            {"Frames with findings", std::to_string(agreement.frames_with_findings)},
            {"Missed, invented", fmt::format("{}, {}", matches.missed, matches.invented)}}};
 }
@@ -72,8 +78,11 @@ ReportTable class_table(const Evaluation& evaluation, const Scores& scores) {
   std::ranges::stable_sort(classes, {}, [](const auto& entry) { return entry.second.front().value; });
   const size_t shown = std::min(kShownFigures, classes.front().second.size());
   ReportTable table{"Classes, the weakest first", {"Class", ">Objects"}};
-  for (size_t i = 0; i < shown; ++i) table.headings.push_back(fmt::format(">{}", classes.front().second[i].title));
-  table.headings.insert(table.headings.end(), {">Precision", ">Recall",
+  for (size_t i = 0; i < shown; ++i)
+    table.headings.push_back(fmt::format(">{}", classes.front().second[i].title));
+  table.headings.insert(
+      table.headings.end(),
+      {">Precision", ">Recall",
        fmt::format(">Threshold for {}", format_points(evaluation.options.wanted_precision))});
   for (const auto& [class_index, figures] : classes) {
     const auto& [curve, point] = scores.mistakes.classes.at(class_index);
@@ -106,14 +115,14 @@ ReportTable class_agreement_table(const Agreement& agreement, const std::vector<
   ReportTable table{"Published agreement by class, the lowest first",
                     {"Class", ">Frames", "Agreement", ">Missed", ">Invented"}};
   for (const ClassAgreement& entry : agreement.classes) {
-    table.rows.push_back({classes[entry.class_index], std::to_string(entry.frames), format_estimate(entry.published),
-                          std::to_string(entry.matches.missed), std::to_string(entry.matches.invented)});
+    table.rows.push_back({classes[entry.class_index], std::to_string(entry.frames),
+                          format_estimate(entry.published), std::to_string(entry.matches.missed),
+                          std::to_string(entry.matches.invented)});
   }
   return table;
 }
 
 }  // namespace
-
 
 std::vector<ReportTable> summary_tables(const Evaluation& evaluation) {
   std::vector tables{subject_table(evaluation)};
@@ -145,7 +154,8 @@ std::string format_estimate(const std::optional<Estimate>& estimate) {
 
 std::string format_change(const std::optional<Estimate>& change) {
   if (!change) return "no evidence";
-  return fmt::format("{:+.1f} ({:+.1f} to {:+.1f})", 100 * change->value, 100 * change->low, 100 * change->high);
+  return fmt::format("{:+.1f} ({:+.1f} to {:+.1f})", 100 * change->value, 100 * change->low,
+                     100 * change->high);
 }
 
 std::string format_points(std::optional<double> fraction) {

@@ -98,9 +98,11 @@ std::string figure_html(const Evaluation& evaluation, size_t position, const pip
     caption += fmt::format(": {}, reported as {}", expected.front().text, reported.front().text);
   }
   const auto [width, height] = frame.format.upright();
-  return fmt::format(R"(<figure><svg viewBox="0 0 {0} {1}" font-size="{2:.1f}"><image width="{0}" height="{1}" )"
-                     R"(href="{3}"/>{4}</svg><figcaption>{5}</figcaption></figure>)",
-                     width, height, std::max(width / 36.0, height / 28.0), thumbnail_uri(frame), boxes, escape_html(caption));
+  return fmt::format(
+      R"(<figure><svg viewBox="0 0 {0} {1}" font-size="{2:.1f}"><image width="{0}" height="{1}" )"
+      R"(href="{3}"/>{4}</svg><figcaption>{5}</figcaption></figure>)",
+      width, height, std::max(width / 36.0, height / 28.0), thumbnail_uri(frame), boxes,
+      escape_html(caption));
 }
 
 }  // namespace
@@ -113,14 +115,17 @@ std::string worst_frames_html(const Evaluation& evaluation, Job& job) {
   std::vector<size_t> indices;
   for (const size_t position : rising) indices.push_back(evaluation.predictions[position].index);
   std::vector<std::string> figures(worst.size());
-  evaluation.dataset.subset(indices).for_each(job, "Drawing the worst frames", [&](const Sample& sample, int) {
-    const size_t position = rising[sample.index];
-    figures[std::ranges::find(worst, position) - worst.begin()] = figure_html(evaluation, position, sample.frame);
-  });
-  const std::string key = evaluation.network->task() != Task::detect
-                              ? ""
-                              : fmt::format("<p>Dashed blue: {}. Orange: the model, from a score of {}.</p>",
-                                            evaluation.scores ? "the labels" : "the other model", evaluation.options.threshold);
+  evaluation.dataset.subset(indices).for_each(job, "Drawing the worst frames",
+                                              [&](const Sample& sample, int) {
+                                                const size_t position = rising[sample.index];
+                                                figures[std::ranges::find(worst, position) - worst.begin()] =
+                                                    figure_html(evaluation, position, sample.frame);
+                                              });
+  const std::string key =
+      evaluation.network->task() != Task::detect
+          ? ""
+          : fmt::format("<p>Dashed blue: {}. Orange: the model, from a score of {}.</p>",
+                        evaluation.scores ? "the labels" : "the other model", evaluation.options.threshold);
   return fmt::format("<h2>The worst frames</h2>{}<div class=\"frames\">{}</div>\n", key,
                      std::accumulate(figures.begin(), figures.end(), std::string()));
 }

@@ -21,8 +21,10 @@ double sampled_brightness(const pipeline::Frame& frame) {
   int sum = 0;
   for (int c = 0; c < frame.format.components(); ++c) {
     for (int y = 0; y < kPoints; ++y) {
-      const auto* row = frame.components[c].data + (2 * y + 1) * height / (2 * kPoints) * frame.components[c].row_stride;
-      for (int x = 0; x < kPoints; ++x) sum += row[(2 * x + 1) * width / (2 * kPoints) * frame.format.layout[c].step];
+      const auto* row =
+          frame.components[c].data + (2 * y + 1) * height / (2 * kPoints) * frame.components[c].row_stride;
+      for (int x = 0; x < kPoints; ++x)
+        sum += row[(2 * x + 1) * width / (2 * kPoints) * frame.format.layout[c].step];
     }
   }
   return 1.0 * sum / (kPoints * kPoints * frame.format.components());
@@ -48,24 +50,29 @@ pipeline::Thresholds comparison_thresholds(Task task, const pipeline::Selection&
   return thresholds;
 }
 
-std::vector<Finding> reported(Task task, std::vector<Finding> findings, const pipeline::Selection& selection) {
+std::vector<Finding> reported(Task task, std::vector<Finding> findings,
+                              const pipeline::Selection& selection) {
   if (task == Task::classify) {
     findings.resize(std::min<size_t>(findings.size(), 1));
   } else {
-    std::erase_if(findings, [&](const Finding& one) { return one.score < selection.threshold(one.class_index); });
+    std::erase_if(findings,
+                  [&](const Finding& one) { return one.score < selection.threshold(one.class_index); });
   }
   return findings;
 }
 
 pipeline::Frame frame_of_input(const pipeline::ServedInput& input) {
-  return std::visit([&](const auto& picture) { return frame_of_part(picture.view(), input.transform.target); }, input.picture);
+  return std::visit(
+      [&](const auto& picture) { return frame_of_part(picture.view(), input.transform.target); },
+      input.picture);
 }
 
 double brightness_of(const pipeline::ServedInput& input) { return sampled_brightness(frame_of_input(input)); }
 
 double brightness_of(const pipeline::Workspace& workspace) {
-  return sampled_brightness(std::visit(
-      [&](const auto& canvas) { return frame_of_part(canvas, workspace.transform().target); }, workspace.input()));
+  return sampled_brightness(
+      std::visit([&](const auto& canvas) { return frame_of_part(canvas, workspace.transform().target); },
+                 workspace.input()));
 }
 
 double PlayedTime::advance(const pipeline::FrameStamp& stamp) {

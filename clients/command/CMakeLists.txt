@@ -17,3 +17,4 @@ function(spotter_commands folder)
   target_link_libraries(spotter PRIVATE spotter_${folder}_commands)
 endfunction()
 
+spotter_commands(accuracy spotter_doctor spotter_report)

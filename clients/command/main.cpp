@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "clients/command/accuracy/commands.h"
 #include "clients/command/shell/shell.h"
 
 int main(int argc, char** argv) {
@@ -13,6 +14,8 @@ int main(int argc, char** argv) {
       // Models
 
       // Accuracy
+      {"eval", make_eval, "Measure accuracy against labels, or agreement with another model"},
+      {"doctor", make_doctor, "Find out why a model does badly"},
 
       // The audit loop
   };

@@ -19,7 +19,8 @@ void print_report_table(const calibration::ReportTable& source, size_t most_rows
   Table table(source.headings);
   for (size_t i = 0; i < std::min(source.rows.size(), most_rows); ++i) table.add(source.rows[i]);
   table.print();
-  if (source.rows.size() > most_rows) fmt::print("and {} more; --all shows them\n", source.rows.size() - most_rows);
+  if (source.rows.size() > most_rows)
+    fmt::print("and {} more; --all shows them\n", source.rows.size() - most_rows);
 }
 
 // Before the work, so that a slip of the keyboard does not cost an hour.
@@ -35,12 +36,16 @@ class EvalCommand final : public Command {
   void declare(Options& options) override {
     options.add("CARD", card_, "The model's card").required();
     options.add("DATASET", dataset_path_, "A folder of images, a label file or a video").required();
-    options.add("--against", against_, "Compare with this model on the same frames; needs no labels").shown_as("CARD");
-    options.add("--threshold", threshold_, "For precision, recall, confusions and published agreement").within(0.01, 1);
-    options.add("--precision", precision_, "Find the lowest threshold that gives this precision").within(0, 1);
+    options.add("--against", against_, "Compare with this model on the same frames; needs no labels")
+        .shown_as("CARD");
+    options.add("--threshold", threshold_, "For precision, recall, confusions and published agreement")
+        .within(0.01, 1);
+    options.add("--precision", precision_, "Find the lowest threshold that gives this precision")
+        .within(0, 1);
     dataset_.declare(options);
     options.add("--report", report_, "Write a page with plots and the worst frames").shown_as("OUT.html");
-    options.add("--predictions", predictions_, "Write every finding, one line of JSON an image").shown_as("OUT.jsonl");
+    options.add("--predictions", predictions_, "Write every finding, one line of JSON an image")
+        .shown_as("OUT.jsonl");
     options.add("--all", all_rows_, "Print every class and confusion");
     options.add_json(json_);
   }
@@ -52,8 +57,10 @@ class EvalCommand final : public Command {
     const auto reference = against_.empty() ? nullptr : pipeline::load_network(against_);
     calibration::TerminalJob terminal;
     const auto dataset = dataset_.open(dataset_path_, network->classes(), terminal.job());
-    const auto evaluation = calibration::evaluate(network, reference, dataset, {static_cast<float>(threshold_), precision_}, terminal.job());
-    if (!report_.empty()) write_file_atomically(report_, calibration::html_report(evaluation, terminal.job()));
+    const auto evaluation = calibration::evaluate(
+        network, reference, dataset, {static_cast<float>(threshold_), precision_}, terminal.job());
+    if (!report_.empty())
+      write_file_atomically(report_, calibration::html_report(evaluation, terminal.job()));
     if (!predictions_.empty()) write_file_atomically(predictions_, calibration::prediction_lines(evaluation));
     warn_of_gaps(dataset);
     json_ ? print_json(calibration::evaluation_json(evaluation)) : print_tables(evaluation);
@@ -64,7 +71,8 @@ class EvalCommand final : public Command {
   void print_tables(const calibration::Evaluation& evaluation) const {
     constexpr size_t kFewRows = 8;
     for (const auto& table : calibration::summary_tables(evaluation)) print_report_table(table, SIZE_MAX);
-    for (const auto& table : calibration::detail_tables(evaluation)) print_report_table(table, all_rows_ ? SIZE_MAX : kFewRows);
+    for (const auto& table : calibration::detail_tables(evaluation))
+      print_report_table(table, all_rows_ ? SIZE_MAX : kFewRows);
   }
 
   std::filesystem::path card_;
