@@ -59,19 +59,37 @@ void evaluate_gather_elements(const Node& node, Inputs inputs, Outputs outputs) 
   take_slices(data.reshaped({data.count()}), 0, element_places(node, data, *inputs[1]), outputs[0]);
 }
 
+// The operator that joins an old value and its update.
+Node scatter_combiner(const Node& node) {
+  constexpr const char* kOperators[] = {"", "Add", "Mul", "Max", "Min"};
+  return {kOperators[choice(node, "reduction", {"none", "add", "mul", "max", "min"})]};
+}
+
 Types infer_scatter(const Node& node, Inputs inputs, const Shape& updates) {
-  choice(node, "reduction", {"none"});
+  scatter_combiner(node);
   require_type(inputs[2], inputs[0]->element());
   require_count(inputs[2], element_count(updates), "input 'updates'");
   return {inputs[0]->type()};
 }
 
 // The data as rows of `length` elements, with the updates in the place of those listed.
-void scatter_rows(Inputs inputs, const Integers& rows, std::int64_t length, Tensor& output) {
+void scatter_rows(const Node& node, Inputs inputs, const Integers& rows, std::int64_t length,
+                  Tensor& output) {
   convert(*inputs[0], output);
-  const size_t bytes = length * size_of(output.element());
+  const Node combiner = scatter_combiner(node);
+  const Operator* combine = find_operator(combiner);
+  const TensorType row{output.element(), {length}};
+  const size_t bytes = row.bytes();
+  Tensor updates = *inputs[2];
   for (size_t i = 0; i < rows.size(); ++i) {
-    std::memcpy(output.data() + rows[i] * bytes, inputs[2]->data() + i * bytes, bytes);
+    std::byte* place = output.data() + rows[i] * bytes;
+    if (combine) {
+      Tensor old = Tensor::borrow(row, place);
+      const Tensor update = Tensor::borrow(row, updates.data() + i * bytes);
+      combine->evaluate(combiner, std::array<const Tensor*, 2>{&old, &update}, {&old, 1});
+    } else {
+      std::memcpy(place, updates.data() + i * bytes, bytes);
+    }
   }
 }
 
@@ -80,7 +98,7 @@ Types infer_scatter_elements(const Node& node, Inputs inputs) {
 }
 
 void evaluate_scatter_elements(const Node& node, Inputs inputs, Outputs outputs) {
-  scatter_rows(inputs, element_places(node, *inputs[0], *inputs[1]), 1, outputs[0]);
+  scatter_rows(node, inputs, element_places(node, *inputs[0], *inputs[1]), 1, outputs[0]);
 }
 
 // The shape of what GatherND picks and ScatterND places. The last axis of `indices` holds coordinates.
@@ -127,9 +145,9 @@ Types infer_scatter_nd(const Node& node, Inputs inputs) {
   return infer_scatter(node, inputs, addressed_shape(*inputs[0], *inputs[1], 0));
 }
 
-void evaluate_scatter_nd(const Node&, Inputs inputs, Outputs outputs) {
+void evaluate_scatter_nd(const Node& node, Inputs inputs, Outputs outputs) {
   const auto [matrix, rows] = addressed_rows(inputs[0]->shape(), *inputs[1], 0);
-  scatter_rows(inputs, rows, matrix[1], outputs[0]);
+  scatter_rows(node, inputs, rows, matrix[1], outputs[0]);
 }
 
 enum class PadMode { constant, edge, reflect, wrap };
