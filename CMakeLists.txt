@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.22)
 project(Spotter VERSION 0.1.0 LANGUAGES C CXX)
 
+option(SPOTTER_TESTS "Build the tests" ON)
+
 include(cmake/Settings.cmake)
 include(cmake/Targets.cmake)
 
@@ -13,7 +15,6 @@ add_subdirectory(daemon)
 add_subdirectory(clients)
 add_subdirectory(bench)
 
-option(SPOTTER_TESTS "Build the tests" ON)
 if(SPOTTER_TESTS)
   enable_testing()
   add_subdirectory(tests)

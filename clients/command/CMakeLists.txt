@@ -6,6 +6,9 @@ target_compile_definitions(spotter_shell PRIVATE SPOTTER_VERSION="${PROJECT_VERS
 # Parsing a command line takes no time, and optimizing CLI11 takes a lot.
 target_compile_options(spotter_shell PRIVATE -O0)
 spotter_library(spotter_output FOLDERS output PUBLIC spotter_json)
+spotter_library(spotter_message_text FOLDERS message_text PUBLIC spotter_wire PRIVATE spotter_output)
+spotter_library(spotter_service_arguments FOLDERS service PUBLIC spotter_subscriber spotter_json
+                PRIVATE spotter_endpoint spotter_output)
 
 add_executable(spotter)
 spotter_sources(spotter .)
@@ -17,4 +20,5 @@ function(spotter_commands folder)
   target_link_libraries(spotter PRIVATE spotter_${folder}_commands)
 endfunction()
 
+spotter_commands(operate spotter_endpoint spotter_message_text spotter_service_arguments)
 spotter_commands(accuracy spotter_doctor spotter_report)

@@ -1,6 +1,7 @@
 #include <vector>
 
 #include "clients/command/accuracy/commands.h"
+#include "clients/command/operate/commands.h"
 #include "clients/command/shell/shell.h"
 
 int main(int argc, char** argv) {
@@ -10,6 +11,10 @@ int main(int argc, char** argv) {
       // Streams
 
       // The service
+      {"watch", make_watch, "Print the labels and events that the service publishes"},
+      {"status", make_status, "Show the service's streams, their rates and its load"},
+      {"reload", make_reload, "Make the service read its configuration again"},
+      {"keygen", make_keygen, "Make a key pair for encrypted connections"},
 
       // Models
 

@@ -19,14 +19,16 @@ void read_some_keys(const std::filesystem::path& file, std::initializer_list<con
   for (const char* key : keys) {
     if (document.contains(key)) part[key] = document[key];
   }
-  in_context(file.string(), [&] { ValueReader(part, std::filesystem::absolute(file).parent_path()).object(read); });
+  in_context(file.string(),
+             [&] { ValueReader(part, std::filesystem::absolute(file).parent_path()).object(read); });
 }
 
 Address find_address(const std::filesystem::path& given, bool control) {
   const std::filesystem::path file = given.empty() ? daemon::kInstalledConfig : given;
   daemon::Places places = daemon::default_places(file);
   if (!given.empty() || ::access(file.c_str(), R_OK) == 0) {
-    read_some_keys(file, {"publish", "control"}, [&](ObjectReader& root) { places = daemon::read_places(root, file); });
+    read_some_keys(file, {"publish", "control"},
+                   [&](ObjectReader& root) { places = daemon::read_places(root, file); });
   }
   daemon::Endpoint endpoint = control ? places.control : places.publish.front();
   if (!endpoint.is_tcp()) return {endpoint.address()};
@@ -41,7 +43,9 @@ Address find_address(const std::filesystem::path& given, bool control) {
 
 }  // namespace
 
-Address publisher_address(const std::filesystem::path& config_file) { return find_address(config_file, false); }
+Address publisher_address(const std::filesystem::path& config_file) {
+  return find_address(config_file, false);
+}
 Address control_address(const std::filesystem::path& config_file) { return find_address(config_file, true); }
 
 }  // namespace spotter::clients

@@ -36,7 +36,8 @@ void present_keys(zmq::socket_t& socket, const Address& address) {
 }  // namespace
 
 Connection::Connection(zmq::context_t& context, zmq::socket_type type, const Address& address)
-    : socket_(daemon::make_socket(context, type)), monitor_(daemon::make_socket(context, zmq::socket_type::pair)) {
+    : socket_(daemon::make_socket(context, type)),
+      monitor_(daemon::make_socket(context, zmq::socket_type::pair)) {
   const daemon::Endpoint endpoint = daemon::parse_endpoint(address.endpoint, std::filesystem::current_path());
   file_ = endpoint.file;
   endpoint_ = endpoint.address();
@@ -66,11 +67,17 @@ void Connection::check_admitted() {
   std::uint16_t kind = 0;
   std::memcpy(&kind, event[0].data(), sizeof kind);
   if (kind == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH) {
-    fail("{} refuses this key; add its .pub file to the daemon's curve.allowed_keys, or to curve.control_keys for "
-         "commands, and reload", endpoint_);
+    fail(
+        "{} refuses this key; add its .pub file to the daemon's curve.allowed_keys, or to curve.control_keys "
+        "for "
+        "commands, and reload",
+        endpoint_);
   }
-  fail("the handshake with {} failed; a daemon with \"curve\" needs its own public key and a client's secret key, "
-       "and one without it takes no keys", endpoint_);
+  fail(
+      "the handshake with {} failed; a daemon with \"curve\" needs its own public key and a client's secret "
+      "key, "
+      "and one without it takes no keys",
+      endpoint_);
 }
 
 void Connection::check_listening() const {

@@ -16,7 +16,8 @@ constexpr std::chrono::seconds kRemotePatience{10};
 Json next_answer(Connection& connection) {
   const bool remote = connection.endpoint().starts_with("tcp:");
   const std::chrono::seconds patience = remote ? kRemotePatience : kLocalPatience;
-  for (const auto start = std::chrono::steady_clock::now(); std::chrono::steady_clock::now() < start + patience;) {
+  for (const auto start = std::chrono::steady_clock::now();
+       std::chrono::steady_clock::now() < start + patience;) {
     daemon::wait_for_input({daemon::input_of(connection.socket())}, std::chrono::milliseconds(250));
     const std::vector<std::string> frames = daemon::receive_frames(connection.socket());
     if (!frames.empty()) return Json::parse(frames.back());
@@ -29,11 +30,13 @@ Json next_answer(Connection& connection) {
 
 }  // namespace
 
-Json call_daemon(const Address& address, Json request, const std::function<void(const std::string&)>& on_progress) {
+Json call_daemon(const Address& address, Json request,
+                 const std::function<void(const std::string&)>& on_progress) {
   zmq::context_t context;
   Connection connection(context, zmq::socket_type::dealer, address);
   request["progress"] = true;
-  daemon::send_frames(connection.socket(), {"", request.dump(-1, ' ', false, Json::error_handler_t::replace)});
+  daemon::send_frames(connection.socket(),
+                      {"", request.dump(-1, ' ', false, Json::error_handler_t::replace)});
   for (std::string shown;;) {
     Json answer = next_answer(connection);
     if (answer.value("ok", false)) return std::move(answer["result"]);

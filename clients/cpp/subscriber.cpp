@@ -30,7 +30,8 @@ std::vector<std::string> topics_of(const Subscription& subscription) {
 struct Subscriber::State {
   // One daemon's messages.
   struct Feed {
-    Feed(zmq::context_t& context, const Address& address) : connection(context, zmq::socket_type::sub, address) {}
+    Feed(zmq::context_t& context, const Address& address)
+        : connection(context, zmq::socket_type::sub, address) {}
 
     std::int64_t count_missed(const wire::LabelMessage& message) {
       if (std::exchange(run, message.run) != message.run) next_seq.clear();

@@ -54,8 +54,7 @@ HostPort parse_host_port(std::string_view text) {
 
 std::string Endpoint::address() const {
   if (!is_tcp()) return "ipc://" + file.string();
-  const bool ipv6 = tcp.host.find(':') != std::string::npos;
-  return fmt::format("tcp://{}:{}", ipv6 ? '[' + tcp.host + ']' : tcp.host, tcp.port);
+  return fmt::format("tcp://{}:{}", tcp.is_ipv6() ? '[' + tcp.host + ']' : tcp.host, tcp.port);
 }
 
 Endpoint parse_endpoint(std::string_view text, const std::filesystem::path& folder) {

@@ -17,6 +17,7 @@ struct HostPort {
   std::string host;  // an IPv6 address has no brackets
   int port = 0;
 
+  bool is_ipv6() const { return host.find(':') != std::string::npos; }
   bool loopback() const;
   bool operator==(const HostPort&) const = default;
 };

@@ -17,7 +17,11 @@ struct KeyPair {
   bool operator==(const KeyPair&) const = default;
 };
 
+// Throws if the text is not a key.
+std::string checked_key(std::string key);
+
 KeyPair new_key_pair();
+KeyPair key_pair_of(const std::string& secret_key);
 KeyPair read_key_pair(const std::filesystem::path& secret_key_file);
 
 // `text` is the key itself, or the name of its file, which ends in ".pub" and starts at `folder`.

@@ -1,7 +1,5 @@
 #include "daemon/service/broadcast.h"
 
-#include <algorithm>
-
 namespace spotter::daemon {
 
 void Broadcast::add(Output& output) {
@@ -15,8 +13,8 @@ void Broadcast::remove_outputs() {
 }
 
 void Broadcast::publish(const wire::LabelMessage& message) {
-  const bool found = std::ranges::any_of(message.labels, [](const auto& label) { return !label.best_guess; });
-  send({OutgoingMessage::Kind::labels, wire::labels_topic(message.stream), wire::to_json(message), found});
+  send({OutgoingMessage::Kind::labels, wire::labels_topic(message.stream), wire::to_json(message),
+        message.found()});
 }
 
 void Broadcast::publish(const wire::EventMessage& message) {

@@ -50,7 +50,7 @@ Listener::Listener(zmq::socket_t& socket, const Endpoint& endpoint, const std::o
     socket.set(zmq::sockopt::curve_secretkey, curve->own.secret_key);
     socket.set(zmq::sockopt::zap_domain, domain);
   }
-  socket.set(zmq::sockopt::ipv6, endpoint.tcp.host.find(':') != std::string::npos);
+  socket.set(zmq::sockopt::ipv6, endpoint.tcp.is_ipv6());
   if (zmq_bind(socket.handle(), endpoint.address().c_str()) != 0) {
     fail("cannot listen on {}: {}; choose another endpoint", endpoint.address(), zmq_strerror(errno));
   }

@@ -39,6 +39,8 @@ struct LabelMessage {
   ModelId model;
   std::vector<Label> labels;
 
+  // Whether there is a label other than a classifier's fallback.
+  bool found() const { return !labels.empty() && !labels.front().best_guess; }
   bool operator==(const LabelMessage&) const = default;
 };
 

@@ -4,9 +4,9 @@
 
 namespace spotter::clients {
 
-std::unique_ptr<Command> make_watch_command();
-std::unique_ptr<Command> make_status_command();
-std::unique_ptr<Command> make_reload_command();
-std::unique_ptr<Command> make_keygen_command();
+std::unique_ptr<Command> make_watch();
+std::unique_ptr<Command> make_status();
+std::unique_ptr<Command> make_reload();
+std::unique_ptr<Command> make_keygen();
 
 }  // namespace spotter::clients

@@ -30,10 +30,12 @@ class KeygenCommand final : public Command {
     ::umask(usual);
     write_file_atomically(public_file, pair.public_key + '\n');
     if (json_) {
-      print_json({{"public_key", pair.public_key}, {"public_key_file", public_file}, {"secret_key_file", secret_file}});
+      print_json({{"public_key", pair.public_key},
+                  {"public_key_file", public_file},
+                  {"secret_key_file", secret_file}});
     } else {
-      fmt::print("{} is secret: it stays on this machine.\n{} is public: give it to the other side.\n", secret_file,
-                 public_file);
+      fmt::print("{} is secret: it stays on this machine.\n{} is public: give it to the other side.\n",
+                 secret_file, public_file);
     }
     return ExitStatus::done;
   }
@@ -45,6 +47,6 @@ class KeygenCommand final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> make_keygen_command() { return std::make_unique<KeygenCommand>(); }
+std::unique_ptr<Command> make_keygen() { return std::make_unique<KeygenCommand>(); }
 
 }  // namespace spotter::clients

@@ -22,7 +22,8 @@ class ReloadCommand final : public Command {
     }
     std::string text;
     for (const auto& [change, names] : changes.items()) {
-      for (const Json& name : names) text += fmt::format("\n{} {}", change, printable(name.get<std::string>()));
+      for (const Json& name : names)
+        text += fmt::format("\n{} {}", change, printable(name.get<std::string>()));
     }
     fmt::print("Reloaded.{}\n", text.empty() ? " No stream has changed." : text);
     return ExitStatus::done;
@@ -35,6 +36,6 @@ class ReloadCommand final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> make_reload_command() { return std::make_unique<ReloadCommand>(); }
+std::unique_ptr<Command> make_reload() { return std::make_unique<ReloadCommand>(); }
 
 }  // namespace spotter::clients

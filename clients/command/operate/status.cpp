@@ -16,19 +16,21 @@ std::string span_text(std::int64_t seconds) {
 
 std::string model_text(const Json& model) {
   if (model.is_null()) return "-";
-  return fmt::format("{} {} {}", model.value("name", ""), model.value("version", ""), model.value("precision", ""));
+  return fmt::format("{} {} {}", model.value("name", ""), model.value("version", ""),
+                     model.value("precision", ""));
 }
 
 void print_streams(const Json& streams) {
-  Table table({"stream", "state", "size", ">fps", ">ms", ">frames", ">dropped", ">reconnects", "model", "audit"});
+  Table table(
+      {"stream", "state", "size", ">fps", ">ms", ">frames", ">dropped", ">reconnects", "model", "audit"});
   for (const Json& stream : streams) {
     const int width = stream.at("width");
     table.add({stream.at("name"), stream.at("state"),
                width == 0 ? "-" : fmt::format("{}x{}", width, stream.value("height", 0)),
                fmt::format("{:.1f}", stream.value("fps", 0.0)),
-               fmt::format("{:.0f}", stream.at("latency_ms").value("total", 0.0)), stream.at("messages").dump(),
-               stream.at("dropped").dump(), stream.at("reconnects").dump(), model_text(stream.at("model")),
-               stream.at("audit")});
+               fmt::format("{:.0f}", stream.at("latency_ms").value("total", 0.0)),
+               stream.at("messages").dump(), stream.at("dropped").dump(), stream.at("reconnects").dump(),
+               model_text(stream.at("model")), stream.at("audit")});
   }
   table.print();
   for (const Json& stream : streams) {
@@ -36,26 +38,29 @@ void print_streams(const Json& streams) {
       if (!text.empty()) fmt::print("{}: {}\n", printable(stream.value("name", "")), printable(text));
     };
     for (const char* key : {"reason", "advice", "audit_reason"}) remark(stream.value(key, ""));
-    if (stream.at("errors") > 0) remark(fmt::format("{} frames failed; see the log", stream.at("errors").dump()));
+    if (stream.at("errors") > 0)
+      remark(fmt::format("{} frames failed; see the log", stream.at("errors").dump()));
   }
 }
 
 void print_status(const Json& status) {
   const Json& load = status.at("load");
   const std::string shard = status.at("shard");
-  fmt::print("spotterd {}, up {}{}, {} workers, {:.2f} cores busy, {}\n\n", printable(status.value("version", "")),
-             span_text(status.at("uptime_s")), shard == "0/1" ? "" : ", shard " + printable(shard),
-             status.value("workers", 0), load.value("busy_cores", 0.0), format_bytes(load.at("resident_bytes")));
+  fmt::print("spotterd {}, up {}{}, {} workers, {:.2f} cores busy, {}\n\n",
+             printable(status.value("version", "")), span_text(status.at("uptime_s")),
+             shard == "0/1" ? "" : ", shard " + printable(shard), status.value("workers", 0),
+             load.value("busy_cores", 0.0), format_bytes(load.at("resident_bytes")));
   if (status.at("streams").empty()) {
     fmt::print("There are no streams. Add some to the configuration, and run `spotter reload`.\n");
   } else {
     print_streams(status.at("streams"));
   }
   if (load.at("overloaded")) {
-    fmt::print("\nOverloaded: {:.1f} frames a second fit, and the streams bring {:.1f}.\n", load.value("fit_fps", 0.0),
-               load.value("wanted_fps", 0.0));
+    fmt::print("\nOverloaded: {:.1f} frames a second fit, and the streams bring {:.1f}.\n",
+               load.value("fit_fps", 0.0), load.value("wanted_fps", 0.0));
   } else if (load.at("fps") > 0) {
-    fmt::print("\n{:.1f} frames a second now; about {:.0f} fit.\n", load.value("fps", 0.0), load.value("fit_fps", 0.0));
+    fmt::print("\n{:.1f} frames a second now; about {:.0f} fit.\n", load.value("fps", 0.0),
+               load.value("fit_fps", 0.0));
   }
   if (const std::string error = status.at("reload_error"); !error.empty()) {
     fmt::print("The last reload was rejected: {}\n", printable(error.substr(0, error.find('\n'))));
@@ -106,6 +111,6 @@ class StatusCommand final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> make_status_command() { return std::make_unique<StatusCommand>(); }
+std::unique_ptr<Command> make_status() { return std::make_unique<StatusCommand>(); }
 
 }  // namespace spotter::clients

@@ -46,7 +46,8 @@ class WatchCommand final : public Command {
       const auto received = subscriber.receive(std::chrono::milliseconds(500));
       if (received) take(*received);
       report_silence();
-      if (until_end_ && all_are({"ended", "failed"})) return all_are({"ended"}) ? ExitStatus::done : ExitStatus::failed;
+      if (until_end_ && all_are({"ended", "failed"}))
+        return all_are({"ended"}) ? ExitStatus::done : ExitStatus::failed;
     }
     return ExitStatus::done;
   }
@@ -67,13 +68,15 @@ class WatchCommand final : public Command {
       ++frames_;
     }
     fmt::print("{}\n", json_ ? received.json
-                             : std::visit([](const auto& message) { return message_text(message); }, received.message));
+                             : std::visit([](const auto& message) { return message_text(message); },
+                                          received.message));
     if (std::fflush(stdout) != 0) fail("cannot write to standard output");
   }
 
   void report_silence() {
     for (Watched& daemon : daemons_) {
-      const std::chrono::duration<double> patience(2 + (daemon.heartbeat ? 2 * daemon.heartbeat->interval_s : 0));
+      const std::chrono::duration<double> patience(2 +
+                                                   (daemon.heartbeat ? 2 * daemon.heartbeat->interval_s : 0));
       if (WatchClock::now() - daemon.heard < patience || std::exchange(daemon.silent, true)) continue;
       notice("nothing from {}; waiting. Check that spotterd runs{}", daemon.endpoint,
              daemon.endpoint.starts_with("tcp:") ? ", and --key and --server-key" : ", and --config");
@@ -98,8 +101,8 @@ class WatchCommand final : public Command {
     for (const auto& stream : *known) names.push_back(stream.name);
     for (const std::string& wanted : streams_) {
       if (std::ranges::count(names, wanted) > 0) continue;
-      const std::string text =
-          fmt::format("there is no stream \"{}\"{}", wanted, names.empty() ? "" : "; " + suggest(wanted, names));
+      const std::string text = fmt::format("there is no stream \"{}\"{}", wanted,
+                                           names.empty() ? "" : "; " + suggest(wanted, names));
       if (until_end_) throw Error(printable(text));
       notice("{}", text);
     }
@@ -108,7 +111,8 @@ class WatchCommand final : public Command {
   bool all_are(const std::set<std::string>& states) const {
     const auto known = known_streams();
     return known && std::ranges::all_of(*known, [&](const auto& stream) {
-             return states.contains(stream.state) || (!streams_.empty() && std::ranges::count(streams_, stream.name) == 0);
+             return states.contains(stream.state) ||
+                    (!streams_.empty() && std::ranges::count(streams_, stream.name) == 0);
            });
   }
 
@@ -125,6 +129,6 @@ class WatchCommand final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> make_watch_command() { return std::make_unique<WatchCommand>(); }
+std::unique_ptr<Command> make_watch() { return std::make_unique<WatchCommand>(); }
 
 }  // namespace spotter::clients

@@ -10,8 +10,10 @@
 namespace spotter::clients {
 
 void ServiceArguments::declare(Options& options) {
-  options.add("--config", configs_, "The daemon's configuration (default: the installed service)").shown_as("FILE");
-  options.add("--endpoint", endpoints_, "The daemon's socket, as tcp://HOST:PORT or ipc://FILE").shown_as("ADDRESS");
+  options.add("--config", configs_, "The daemon's configuration (default: the installed service)")
+      .shown_as("FILE");
+  options.add("--endpoint", endpoints_, "The daemon's socket, as tcp://HOST:PORT or ipc://FILE")
+      .shown_as("ADDRESS");
   options.add("--key", key_, "With --endpoint: this client's secret key").shown_as("FILE.key");
   options.add("--server-key", server_key_, "With --endpoint: the daemon's public key").shown_as("FILE.pub");
 }
@@ -19,7 +21,8 @@ void ServiceArguments::declare(Options& options) {
 Json ServiceArguments::call(const Json& request) const {
   const std::vector<Address> daemons = controls();
   if (daemons.size() > 1) throw UsageError("this command takes one daemon");
-  return call_daemon(daemons[0], request, [](const std::string& text) { fmt::print(stderr, "{}\n", printable(text)); });
+  return call_daemon(daemons[0], request,
+                     [](const std::string& text) { fmt::print(stderr, "{}\n", printable(text)); });
 }
 
 std::vector<Address> ServiceArguments::publishers() const { return addresses(publisher_address); }

@@ -10,7 +10,8 @@ int main(int argc, char** argv) try {
   while (const auto received = subscriber.receive(std::chrono::seconds(30))) {
     if (const auto* frame = std::get_if<wire::LabelMessage>(&received->message)) {
       for (const wire::Label& label : frame->labels) {
-        std::cout << frame->stream << ' ' << frame->frame << ' ' << label.name << ' ' << label.confidence << std::endl;
+        std::cout << frame->stream << ' ' << frame->frame << ' ' << label.name << ' ' << label.confidence
+                  << std::endl;
       }
     } else if (const auto* news = std::get_if<wire::EventMessage>(&received->message)) {
       if (news->event == "end") return 0;
