@@ -22,3 +22,7 @@ endfunction()
 
 spotter_commands(operate spotter_endpoint spotter_message_text spotter_service_arguments)
 spotter_commands(accuracy spotter_doctor spotter_report)
+find_package(pugixml REQUIRED)
+spotter_commands(model spotter_network spotter_npy)
+spotter_commands(inspect spotter_model_commands spotter_network pugixml::pugixml)
+

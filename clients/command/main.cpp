@@ -1,6 +1,8 @@
 #include <vector>
 
 #include "clients/command/accuracy/commands.h"
+#include "clients/command/inspect/commands.h"
+#include "clients/command/model/commands.h"
 #include "clients/command/operate/commands.h"
 #include "clients/command/shell/shell.h"
 
@@ -17,6 +19,10 @@ int main(int argc, char** argv) {
       {"keygen", make_keygen, "Make a key pair for encrypted connections"},
 
       // Models
+      {"inspect", make_inspect_command, "Show what a model holds and how it is executed"},
+      {"profile", make_profile_command, "Time each executed layer of a model"},
+      {"bench", make_bench_command, "Measure the throughput and latency of a model"},
+      {"infer", make_infer_command, "Run a model on .npy tensors and save its raw outputs"},
 
       // Accuracy
       {"eval", make_eval, "Measure accuracy against labels, or agreement with another model"},

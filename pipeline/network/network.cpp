@@ -24,20 +24,6 @@ engine::Graph read_model_file(const Card& card) {
   return naming_card(card, [&] { return engine::read_onnx(card.onnx); });
 }
 
-// Any tensor may be named, which cuts off a tail that the engine need not or cannot run.
-void choose_outputs(const std::vector<std::string>& names, engine::Graph& graph) {
-  if (names.empty()) return;
-  std::vector<std::string> known = graph.outputs;
-  for (const engine::Node& node : graph.nodes)
-    known.insert(known.end(), node.outputs.begin(), node.outputs.end());
-  for (const std::string& name : names) {
-    if (std::ranges::find(known, name) == known.end()) {
-      fail("output.tensors names \"{}\", which the model does not have; {}", name, suggest(name, known));
-    }
-  }
-  graph.outputs = names;
-}
-
 // Models converted from TensorFlow Lite end in 8-bit codes, and decoders read floats.
 void dequantize_outputs(engine::Graph& graph, size_t count) {
   for (std::string& output : std::span(graph.outputs).first(count)) {
@@ -64,6 +50,19 @@ engine::Graph prepare_with_taps(const Card& card, engine::Graph graph, const std
 }
 
 }  // namespace
+
+void choose_outputs(const std::vector<std::string>& names, engine::Graph& graph) {
+  if (names.empty()) return;
+  std::vector<std::string> known = graph.outputs;
+  for (const engine::Node& node : graph.nodes)
+    known.insert(known.end(), node.outputs.begin(), node.outputs.end());
+  for (const std::string& name : names) {
+    if (std::ranges::find(known, name) == known.end()) {
+      fail("output.tensors names \"{}\", which the model does not have; {}", name, suggest(name, known));
+    }
+  }
+  graph.outputs = names;
+}
 
 engine::Graph prepare_for_card(const Card& card, engine::Graph graph) {
   return naming_card(card, [&] { return prepare_with_taps(card, std::move(graph), {}); });

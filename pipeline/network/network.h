@@ -12,6 +12,10 @@
 
 namespace spotter::pipeline {
 
+// Makes the tensors that a card names the graph's outputs, unless it names none. Any tensor will do, which
+// cuts off a tail that the engine need not or cannot run.
+void choose_outputs(const std::vector<std::string>& names, engine::Graph& graph);
+
 // `graph` through engine::prepare(), at the card's input size, with the card's output tensors.
 engine::Graph prepare_for_card(const Card& card, engine::Graph graph);
 // The same for the card's own ONNX file.
