@@ -1,1 +1,1 @@
-spotter_test(common_test FOLDERS . LINK spotter_common)
+spotter_test(common_test FOLDERS . json LINK spotter_json)
