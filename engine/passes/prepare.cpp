@@ -1,5 +1,6 @@
 #include "engine/passes/prepare.h"
 
+#include <array>
 #include <unordered_set>
 
 #include "common/error.h"
@@ -17,8 +18,7 @@ constexpr Rewriter::Rule kSimplifications[] = {
 // Thresholds take in what they can before weights do, which keeps a binary layer's ties exact.
 constexpr Rewriter::Rule kBinarizations[] = {
     binarize_comparison, drop_straight_through,   binarize_sign,       fold_into_levels,
-    fold_into_threshold, binarize_before_joining, level_binary_weights};
-constexpr Rewriter::Rule kTernarySplits[] = {split_ternary_input};
+    fold_into_threshold, binarize_before_joining};
 constexpr Rewriter::Rule kFolds[] = {fold_into_convolution, fold_into_matrix_product, fold_input_scale,
                                      fold_padding,          pool_spatial_mean,        merge_rearrangements,
                                      drop_requantization};
@@ -110,7 +110,8 @@ Graph prepare(Graph graph, const std::vector<Shape>& input_shapes) {
   apply_until_stable(rewriter, kSimplifications);
   if (may_binarize(graph)) {
     apply_until_stable(rewriter, kBinarizations);
-    if (rewriter.sweep(kTernarySplits)) apply_until_stable(rewriter, kBinarizations);
+    rewriter.sweep(std::array{level_binary_weights});
+    if (rewriter.sweep(std::array{split_ternary_input})) apply_until_stable(rewriter, kBinarizations);
   }
   apply_until_stable(rewriter, kFolds);
   name_nodes(graph);
