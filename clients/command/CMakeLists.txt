@@ -26,3 +26,4 @@ find_package(pugixml REQUIRED)
 spotter_commands(model spotter_network spotter_npy)
 spotter_commands(inspect spotter_model_commands spotter_network pugixml::pugixml)
 
+spotter_commands(run spotter_npy spotter_path spotter_source spotter_stream_options spotter_video spotter_wire)

@@ -4,6 +4,7 @@
 #include "clients/command/inspect/commands.h"
 #include "clients/command/model/commands.h"
 #include "clients/command/operate/commands.h"
+#include "clients/command/run/commands.h"
 #include "clients/command/shell/shell.h"
 
 int main(int argc, char** argv) {
@@ -11,6 +12,7 @@ int main(int argc, char** argv) {
   // In the order of the help.
   const std::vector<CommandEntry> commands = {
       // Streams
+      {"run", make_run_command, "Label one video or camera in the foreground"},
 
       // The service
       {"watch", make_watch, "Print the labels and events that the service publishes"},

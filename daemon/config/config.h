@@ -22,6 +22,8 @@ struct StreamConfig {
   pipeline::PathOptions path;
   // How long the start is put off while nobody subscribes to the labels. Unset: briefly for a file.
   std::optional<double> wait_for_subscriber_s;
+  // A later stage of a cascade is a stream of crops named "STREAM/STAGE", which opens no source.
+  bool is_stage = false;
 
   bool operator==(const StreamConfig&) const = default;
 };

@@ -22,10 +22,11 @@ Verdict examine(const Config& config) {
   Loader loader(models, [](const StreamConfig&, NetworkPtr configured) { return configured; });
   std::vector<pipeline::Card> cards;
   for (const StreamConfig& stream : config.streams) {
-    const StreamSetup setup = loader.load(stream, nullptr);
-    if (setup.configured) cards.push_back(setup.configured->card());
-    if (!setup.failure.empty())
-      verdict.errors.push_back(fmt::format("stream \"{}\": {}", stream.name, setup.failure));
+    for (const StreamSetup& setup : loader.load(stream, {})) {
+      if (setup.configured) cards.push_back(setup.configured->card());
+      if (!setup.failure.empty())
+        verdict.errors.push_back(fmt::format("stream \"{}\": {}", stream.name, setup.failure));
+    }
   }
   verdict.unit_notes = paths_beyond_unit(config, cards);
   return verdict;

@@ -3,7 +3,7 @@
 #include <functional>
 #include <map>
 
-#include "daemon/streams/stream.h"
+#include "daemon/service/roster.h"
 
 namespace spotter::daemon {
 
@@ -14,10 +14,12 @@ class Loader {
 
   Loader(Models& models, ChooseModel choose) : models_(models), choose_(std::move(choose)) {}
 
-  // `running` is the stream of that name, or null. What is wrong comes back in the setup's `failure`.
-  StreamSetup load(const StreamConfig& config, const Stream* running);
+  // The stream's setup, and then one for each of its stages. What is wrong comes back in the first one's
+  // `failure`.
+  std::vector<StreamSetup> load(const StreamConfig& config, const Streams& running);
 
  private:
+  StreamSetup set_up(const StreamConfig& config, const Stream* running);
   NetworkPtr network(const std::filesystem::path& card);
 
   Models& models_;

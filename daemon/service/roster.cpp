@@ -51,6 +51,8 @@ RosterChanges Roster::apply(std::vector<StreamSetup> setups) {
     }
     streams_.push_back(std::move(stream));
   }
+  // A stream's next frame may need its stages.
+  std::ranges::stable_partition(touched, [&](size_t index) { return setups[index].config.is_stage; });
   for (const size_t index : touched) take_on(streams_[index], std::move(setups[index]));
   return changes;
 }
@@ -70,6 +72,10 @@ void Roster::retire(const Streams& leaving) {
 
 void Roster::take_on(const std::shared_ptr<Stream>& stream, StreamSetup setup) {
   detach(stream);
+  for (const auto& link : setup.stages) {
+    link->stream = find_stream(streams_, link->name);
+    link->stream->serve_as_stage_of(stream);
+  }
   stream->take_on(std::move(setup));
   if (stream->network()) extensions_.each([&](Extension& extension) { extension.attach(stream); });
 }

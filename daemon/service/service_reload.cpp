@@ -34,7 +34,7 @@ std::vector<StreamSetup> Service::load(const Config& config, const Streams& runn
   std::vector<StreamSetup> setups;
   for (const StreamConfig& stream : config.streams) {
     if (stop_requested()) return {};
-    setups.push_back(loader.load(stream, find_stream(running, stream.name).get()));
+    std::ranges::move(loader.load(stream, running), std::back_inserter(setups));
   }
   return setups;
 }

@@ -81,7 +81,9 @@ std::shared_ptr<Call> Service::dispatch(std::string_view request) {
 }
 
 std::filesystem::path Service::stream_folder(const std::string& name) const {
-  return state_dir_ / "streams" / name;
+  std::string folder = name;
+  std::ranges::replace(folder, '/', '+');  // a stage's folder lies beside its stream's
+  return state_dir_ / "streams" / folder;
 }
 
 }  // namespace spotter::daemon

@@ -41,13 +41,29 @@ StreamConfig Stream::config() const {
 }
 
 StreamStatus Stream::status() const {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   StreamStatus status = status_;
   if (source_) {
     add_counts(status.source, source_->counts());
     status.live = source_->live();
   }
+  if (const auto parent = parent_.lock()) {
+    lock.unlock();
+    const StreamStatus theirs = parent->status();
+    status.state = theirs.state;
+    status.live = theirs.live;
+  }
   return status;
+}
+
+bool Stream::is_current() const {
+  const std::lock_guard lock(mutex_);
+  return !recipe_->path || recipe_->path->is_current();
+}
+
+void Stream::serve_as_stage_of(const std::shared_ptr<Stream>& parent) {
+  const std::lock_guard lock(mutex_);
+  parent_ = parent;
 }
 
 NetworkPtr Stream::network() const {
@@ -120,6 +136,7 @@ void Stream::report(const pipeline::SourceEvent& event) {
     status_.state = StreamState::down;
     send_event("down", Severity::warning, event.reason, {});
   } else if (event.kind == Kind::ended) {
+    if (last_path_) publish_events(last_path_->finish());
     status_.state = StreamState::ended;
     const std::int64_t total = status_.messages - first_seq_;
     send_event("end", Severity::info, fmt::format("ended after {} frames", total), {{"total", total}});
@@ -156,7 +173,7 @@ void Stream::take_on(StreamSetup setup) {
 
 void Stream::start_if_due(bool subscribed) {
   const std::lock_guard lock(mutex_);
-  if (status_.state != StreamState::waiting) return;
+  if (status_.state != StreamState::waiting || config_.is_stage) return;
   if (!subscribed && seconds(Clock::now() - waiting_since_) < patience_s_) return;
   status_.state = StreamState::connecting;
   first_seq_ = status_.messages;

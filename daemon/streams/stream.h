@@ -41,13 +41,29 @@ struct StreamContext {
   Outlet& outlet;
 };
 
+class Stream;
+
+// Passes a cascade's crops to the stream of its stage, which the roster sets before the first frame.
+class StageLink final : public pipeline::Stage {
+ public:
+  Answer classify(const pipeline::Frame& crop) override;
+  NetworkPtr network() const override;
+
+  std::string name;
+  std::shared_ptr<Stream> stream;
+
+ private:
+  std::vector<pipeline::Label> labels_;
+};
+
 // What a stream runs with, loaded and checked beforehand so that taking it on cannot fail.
 struct StreamSetup {
   StreamConfig config;
   NetworkPtr configured;
-  std::shared_ptr<ServedModel> model;         // null: the one that is running
-  std::shared_ptr<pipeline::LabelPath> path;  // null: the one that is running
-  std::string failure;                        // if set, the stream cannot run
+  std::shared_ptr<ServedModel> model;              // null: the one that is running
+  std::shared_ptr<pipeline::LabelPath> path;       // null: the one that is running
+  std::vector<std::shared_ptr<StageLink>> stages;  // of `path`
+  std::string failure;                             // if set, the stream cannot run
 };
 
 // One source's frames on their way to messages. Several may be on workers at once, and their messages leave
@@ -74,9 +90,16 @@ class Stream final : public Scheduler::Client, public std::enable_shared_from_th
   void publish_event(const std::string& event, Severity severity, const std::string& text,
                      const Json& details);
 
+  // For a stage: labels one crop, and gives the model that did. The crops come one at a time.
+  NetworkPtr label_crop(const pipeline::Frame& crop, std::vector<pipeline::Label>& labels);
+  // False once the file of its script has changed.
+  bool is_current() const;
+
   // For the service. A setup with another source, or for a failed stream, makes it wait for start() again.
   void take_on(StreamSetup setup);
   void remove_observers();
+  // A stage shows the state of the stream whose crops it gets.
+  void serve_as_stage_of(const std::shared_ptr<Stream>& parent);
   // Opens the source if the stream is waiting, and has a subscriber or has waited long enough for one.
   void start_if_due(bool subscribed);
   // Publishes no labels afterwards. Closing takes a moment; stop many streams first, and then close each.
@@ -99,6 +122,9 @@ class Stream final : public Scheduler::Client, public std::enable_shared_from_th
   void finish_in_order(Job& job);
   void conclude(Job& job);
   bool publish_labels(const Job& job, const pipeline::Findings& findings);
+  void publish_events(const pipeline::Findings& findings);
+  void announce_model(const pipeline::Network& network);
+  void change_path(const std::shared_ptr<pipeline::LabelPath>& path);
   void report_error(const std::string& cause);
   void report(const pipeline::SourceEvent& event);
   void send_event(const std::string& event, Severity severity, const std::string& text, const Json& details);
@@ -113,6 +139,8 @@ class Stream final : public Scheduler::Client, public std::enable_shared_from_th
   StreamConfig config_;
   NetworkPtr configured_;
   std::shared_ptr<const Recipe> recipe_;
+  std::shared_ptr<pipeline::LabelPath> last_path_;  // of the last frame; it belongs to whoever concludes
+  std::weak_ptr<Stream> parent_;
   std::unique_ptr<pipeline::Source> source_;
   Clock::time_point waiting_since_;
   double patience_s_ = 0;

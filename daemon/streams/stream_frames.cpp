@@ -4,6 +4,7 @@
 
 #include "daemon/streams/job.h"
 #include "daemon/streams/stream.h"
+#include "daemon/wire/findings.h"
 
 namespace spotter::daemon {
 namespace {
@@ -51,7 +52,8 @@ void Stream::infer(Job& job) {
   try {
     job.workspace = job.recipe->model->borrow();
     job.workspace->load(frame);
-    if (job.recipe->observers.empty()) frame = {};  // the decoder may be short of buffers
+    // The decoder may be short of buffers.
+    if (job.recipe->observers.empty() && !job.recipe->path->needs_frame()) frame = {};
     job.stage_s[kPrepare] = lap(mark);
     job.workspace->run(&context_.scheduler.pool());
     job.stage_s[kInfer] = lap(mark);
@@ -89,16 +91,13 @@ void Stream::conclude(Job& job) {
   if (!job.error.empty()) return report_error(job.error);
   try {
     Clock::time_point mark = Clock::now();
-    const pipeline::Findings& findings = job.recipe->path->conclude(*job.workspace);
+    if (job.recipe->path != last_path_) change_path(job.recipe->path);
+    const auto& frame = std::get<pipeline::Frame>(job.item);
+    const pipeline::Findings& findings = job.recipe->path->conclude(*job.workspace, &frame);
     job.stage_s[kConclude] = lap(mark);
     job.stage_s[kTotal] = job.stage_s[kWait] + seconds(mark - job.taken);
     if (!publish_labels(job, findings)) return;
-    const ServedFrame served{std::get<pipeline::Frame>(job.item),
-                             *job.workspace,
-                             *job.recipe->path,
-                             findings,
-                             message_.seq,
-                             job.live};
+    const ServedFrame served{frame, *job.workspace, *job.recipe->path, findings, message_.seq, job.live};
     for (const auto& observer : job.recipe->observers) observer->observe(served);
   } catch (const std::exception& error) {
     report_error(error.what());
@@ -108,23 +107,35 @@ void Stream::conclude(Job& job) {
 bool Stream::publish_labels(const Job& job, const pipeline::Findings& findings) {
   const std::lock_guard lock(mutex_);
   if (job.stale) return false;
-  const pipeline::Network& network = *job.workspace->network();
+  announce_model(*job.workspace->network());
+  message_.seq = status_.messages++;
+  wire::fill(message_, findings);
+  context_.outlet.publish(message_);
+  publish_events(findings);
+  status_.size = findings.size;
+  for (size_t stage = 0; stage < job.stage_s.size(); ++stage) status_.stages[stage].add(job.stage_s[stage]);
+  return true;
+}
+
+void Stream::publish_events(const pipeline::Findings& findings) {
+  for (const auto& event : findings.events) context_.outlet.publish(wire::to_message(event, message_));
+}
+
+void Stream::announce_model(const pipeline::Network& network) {
   if (message_.model.version != network.version() && !message_.model.version.empty()) {
     send_event("model", Severity::info, fmt::format("now runs {} {}", network.name(), network.version()),
                {{"version", network.version()}, {"previous", message_.model.version}});
   }
-  message_.seq = status_.messages++;
-  message_.frame = findings.stamp.index;
-  message_.pts_ns = findings.stamp.pts_ns;
-  message_.time = findings.stamp.time;
-  message_.width = findings.size.width;
-  message_.height = findings.size.height;
-  message_.model = {network.name(), network.version(), network.precision()};
-  message_.labels = findings.labels;
-  context_.outlet.publish(message_);
-  status_.size = findings.size;
-  for (size_t stage = 0; stage < job.stage_s.size(); ++stage) status_.stages[stage].add(job.stage_s[stage]);
-  return true;
+  message_.model = pipeline::id_of(network);
+}
+
+// After a reload. The earlier path may own a script, and so it goes after the mutex is released.
+void Stream::change_path(const std::shared_ptr<pipeline::LabelPath>& path) {
+  const auto earlier = std::exchange(last_path_, path);
+  if (!earlier) return;
+  path->take_over(*earlier);
+  const std::lock_guard lock(mutex_);
+  publish_events(earlier->finish());
 }
 
 void Stream::report_error(const std::string& cause) {

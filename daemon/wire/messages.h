@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "pipeline/decode/label.h"
+#include "pipeline/scene/summary.h"
 
 // What Spotter publishes. docs/messages.md and schemas/message.schema.json describe the JSON.
 namespace spotter::wire {
@@ -17,14 +18,7 @@ inline constexpr int kSchema = 1;
 
 using Time = std::chrono::system_clock::time_point;
 using pipeline::Label;
-
-struct ModelId {
-  std::string name;
-  std::string version;
-  std::string precision;
-
-  bool operator==(const ModelId&) const = default;
-};
+using pipeline::ModelId;
 
 // What was found in one frame, which may be nothing.
 struct LabelMessage {
@@ -38,6 +32,9 @@ struct LabelMessage {
   int height = 0;
   ModelId model;
   std::vector<Label> labels;
+  std::vector<pipeline::ZoneCount> zones;
+  std::vector<pipeline::LineCount> lines;
+  std::vector<pipeline::StageModel> stages;
 
   // Whether there is a label other than a classifier's fallback.
   bool found() const { return !labels.empty() && !labels.front().best_guess; }
@@ -89,6 +86,7 @@ std::string events_topic(std::string_view stream);
 std::string to_json(const LabelMessage& message);
 std::string to_json(const EventMessage& message);
 std::string to_json(const Heartbeat& message);
+std::string to_json(const Label& label);
 
 // Ignores keys that it does not know. Throws spotter::Error for anything else that is not a message.
 Message parse_message(std::string_view json);

@@ -24,6 +24,12 @@ Finding read_class(const Json& item) {
   return {.name = item.at("label"), .class_index = item.at("class"), .confidence = item.at("confidence")};
 }
 
+// The members of an object that may be absent.
+const Json::object_t& members(const Json& parent, const char* key) {
+  static const Json::object_t kNone;
+  return parent.contains(key) ? parent.at(key).get_ref<const Json::object_t&>() : kNone;
+}
+
 Label read_label(const Json& item) {
   auto label = read_class<Label>(item);
   if (const auto box = item.find("box"); box != item.end()) {
@@ -34,6 +40,13 @@ Label read_label(const Json& item) {
     for (size_t i = 0; i < landmarks.size(); ++i) landmarks[i] = {points->at(i).at(0), points->at(i).at(1)};
   }
   if (item.contains("best_guess")) label.best_guess = read_class<Label::Guess>(item.at("best_guess"));
+  label.track = item.value("track", std::int64_t{0});
+  for (const auto& [zone, dwell_s] : members(item, "zones")) label.zones.push_back({zone, dwell_s});
+  for (const auto& [stage, verdict] : members(item, "stages")) {
+    label.stages.push_back(read_class<Label::Verdict>(verdict));
+    label.stages.back().stage = stage;
+    label.stages.back().version = verdict.at("version");
+  }
   return label;
 }
 
@@ -52,6 +65,12 @@ LabelMessage read_labels(const Json& document) {
                        .height = document.at("height"),
                        .model = read_model(document.at("model"))};
   for (const Json& item : document.at("labels")) message.labels.push_back(read_label(item));
+  for (const auto& [zone, count] : members(document, "zones")) message.zones.push_back({zone, count});
+  for (const auto& [line, count] : members(document, "lines")) {
+    message.lines.push_back({line, count.at("in"), count.at("out")});
+  }
+  for (const auto& [stage, model] : members(document, "stages"))
+    message.stages.push_back({stage, read_model(model)});
   return message;
 }
 

@@ -29,12 +29,23 @@ class Writer {
   }
 
   void text(std::string_view key, std::string_view value) {
-    const auto plain = [](unsigned char c) { return c >= ' ' && c < 0x80 && c != '"' && c != '\\'; };
-    if (!std::ranges::all_of(value, plain)) {
-      return raw(key, Json(value).dump(-1, ' ', false, Json::error_handler_t::replace));
-    }
     begin_value(key);
-    fmt::format_to(fmt::appender(out_), FMT_COMPILE("\"{}\""), value);
+    quote(value);
+  }
+
+  // An object whose keys are the user's names, and which is left out if it has none.
+  template <typename Item, typename WriteValue>
+  void named(std::string_view key, const std::vector<Item>& items, std::string Item::*name,
+             const WriteValue& write_value) {
+    if (items.empty()) return;
+    open(key, '{');
+    for (const Item& item : items) {
+      text("", item.*name);
+      out_.push_back(':');
+      first_ = true;
+      write_value(item);
+    }
+    close('}');
   }
 
   template <typename Number>
@@ -55,6 +66,15 @@ class Writer {
   }
 
  private:
+  void quote(std::string_view value) {
+    const auto plain = [](unsigned char c) { return c >= ' ' && c < 0x80 && c != '"' && c != '\\'; };
+    if (std::ranges::all_of(value, plain)) {
+      fmt::format_to(fmt::appender(out_), FMT_COMPILE("\"{}\""), value);
+    } else {
+      out_.append(Json(value).dump(-1, ' ', false, Json::error_handler_t::replace));
+    }
+  }
+
   void begin_value(std::string_view key) {
     if (!first_) out_.push_back(',');
     first_ = false;
@@ -103,8 +123,7 @@ void write_class(Writer& out, const Finding& finding) {
   out.number("confidence", finding.confidence);
 }
 
-void write_label(Writer& out, const Label& label) {
-  out.open("", '{');
+void write_label_fields(Writer& out, const Label& label) {
   write_class(out, label);
   if (label.box) write_box(out, *label.box);
   if (label.landmarks) write_landmarks(out, *label.landmarks);
@@ -113,11 +132,19 @@ void write_label(Writer& out, const Label& label) {
     write_class(out, *label.best_guess);
     out.close('}');
   }
-  out.close('}');
+  if (label.track != 0) out.number("track", label.track);
+  out.named("zones", label.zones, &Label::Stay::zone,
+            [&](const Label::Stay& stay) { out.number("", std::round(stay.dwell_s * 1000) / 1000); });
+  out.named("stages", label.stages, &Label::Verdict::stage, [&](const Label::Verdict& verdict) {
+    out.open("", '{');
+    write_class(out, verdict);
+    out.text("version", verdict.version);
+    out.close('}');
+  });
 }
 
-void write_model(Writer& out, const ModelId& model) {
-  out.open("model", '{');
+void write_model(Writer& out, std::string_view key, const ModelId& model) {
+  out.open(key, '{');
   out.text("name", model.name);
   out.text("version", model.version);
   out.text("precision", model.precision);
@@ -139,10 +166,31 @@ std::string to_json(const LabelMessage& message) {
   out.text("time", format_time(message.time));
   out.number("width", message.width);
   out.number("height", message.height);
-  write_model(out, message.model);
+  write_model(out, "model", message.model);
   out.open("labels", '[');
-  for (const Label& label : message.labels) write_label(out, label);
+  for (const Label& label : message.labels) {
+    out.open("", '{');
+    write_label_fields(out, label);
+    out.close('}');
+  }
   out.close(']');
+  out.named("zones", message.zones, &pipeline::ZoneCount::name,
+            [&](const auto& zone) { out.number("", zone.count); });
+  out.named("lines", message.lines, &pipeline::LineCount::name, [&](const auto& line) {
+    out.open("", '{');
+    out.number("in", line.inward);
+    out.number("out", line.outward);
+    out.close('}');
+  });
+  out.named("stages", message.stages, &pipeline::StageModel::stage,
+            [&](const auto& stage) { write_model(out, "", stage.model); });
+  return out.finish();
+}
+
+std::string to_json(const Label& label) {
+  Writer out;
+  out.open("", '{');
+  write_label_fields(out, label);
   return out.finish();
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace spotter::pipeline {
 
@@ -41,12 +43,34 @@ struct Label {
     bool operator==(const Guess&) const = default;
   };
 
+  // A zone that the object is in.
+  struct Stay {
+    std::string zone;
+    double dwell_s = 0;
+
+    bool operator==(const Stay&) const = default;
+  };
+
+  // What a later stage of a cascade made of the object's crop.
+  struct Verdict {
+    std::string stage;
+    std::string version;  // of the model that gave it
+    std::string name;
+    int class_index = kNoClass;
+    float confidence = 0;
+
+    bool operator==(const Verdict&) const = default;
+  };
+
   std::string name;
   int class_index = kNoClass;
   float confidence = 0;    // of a fallback label, that of its best guess
   std::optional<Box> box;  // classifiers have none
   std::optional<Landmarks> landmarks;
   std::optional<Guess> best_guess;
+  std::int64_t track = 0;  // counts a stream's objects from 1; 0 without tracking, and before it has appeared
+  std::vector<Stay> zones;
+  std::vector<Verdict> stages;
 
   bool operator==(const Label&) const = default;
 };

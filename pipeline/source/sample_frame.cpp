@@ -36,8 +36,7 @@ FrameFormat format_of(const GstVideoInfo& info, Orientation orientation) {
   FrameFormat format{.stored = {info.width, info.height},
                      .orientation = orientation,
                      .bits = static_cast<int>(pixels.depth[0]),
-                     // GStreamer 1.22's table leaves out that P010 keeps its bits at the top.
-                     .shift = pixels.format == GST_VIDEO_FORMAT_P010_10LE ? 6 : 0};
+                     .shift = static_cast<int>(pixels.shift[0])};
   const GstVideoColorRange range = info.colorimetry.range;
   if (GST_VIDEO_INFO_IS_YUV(&info)) {
     format.colour = ColourModel::yuv;
@@ -69,6 +68,10 @@ Frame frame_of_sample(GstSample* sample, Orientation orientation) {
   Frame frame{.format = format_of(video.info, orientation), .owner = mapped};
   for (int c = 0; c < frame.format.components(); ++c) {
     frame.components[c] = {GST_VIDEO_FRAME_COMP_DATA(&video, c), GST_VIDEO_FRAME_COMP_STRIDE(&video, c)};
+  }
+  // GStreamer 1.22's table for P010 puts V one byte after U, and not one sample.
+  if (frame.format.sample_bytes() == 2 && frame.components[2].data - frame.components[1].data == 1) {
+    ++frame.components[2].data;
   }
   return frame;
 }

@@ -5,6 +5,7 @@
 #include <ctime>
 
 #include "clients/command/output/output.h"
+#include "pipeline/scene/caption.h"
 
 namespace spotter::clients {
 namespace {
@@ -18,16 +19,12 @@ std::string line_of(wire::Time time, std::string_view subject, std::string_view 
                                floor<milliseconds>(time.time_since_epoch()).count() % 1000, subject, text));
 }
 
-std::string label_text(const wire::Label& label) {
-  if (!label.best_guess) return fmt::format("{} {:.2f}", label.name, label.confidence);
-  return fmt::format("{} (best guess: {} {:.2f})", label.name, label.best_guess->name, label.confidence);
-}
-
 }  // namespace
 
 std::string message_text(const wire::LabelMessage& message) {
   std::string found;
-  for (const wire::Label& label : message.labels) found += (found.empty() ? "" : ", ") + label_text(label);
+  for (const wire::Label& label : message.labels)
+    found += (found.empty() ? "" : ", ") + pipeline::caption_of(label);
   return line_of(message.time, message.stream,
                  fmt::format("frame {}: {}", message.frame, found.empty() ? "nothing" : found));
 }

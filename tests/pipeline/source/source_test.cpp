@@ -188,7 +188,8 @@ TEST_F(SourceTest, BadSourcesGetCauseAndCure) {
   EXPECT_THAT(failure_of("gopher://127.0.0.1/x"), HasSubstr("no GStreamer plug-in reads this URI"));
   EXPECT_THAT(failure_of("gst:nosuchsrc"), AllOf(HasSubstr("\"nosuchsrc\""), HasSubstr("install")));
   EXPECT_THAT(failure_of("gst:videotestsrc ! appsink"), HasSubstr("with no sink"));
-  EXPECT_THAT(failure_of("gst:fakesrc num-buffers=1 ! video/x-made-up"), HasSubstr("gstreamer1.0-libav"));
+  EXPECT_THAT(failure_of("gst:videotestsrc ! capssetter replace=true join=false caps=video/x-made-up"),
+              HasSubstr("gstreamer1.0-libav"));
   EXPECT_THAT(testing::error_of([] { read_frames({.location = "/dev/video987", .wait_at_start = false}); }),
               HasSubstr("plugged in"));
 }
