@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/graph/graph.h"
-#include "engine/runtime/isa.h"
+#include "engine/kernels/isa.h"
 
 namespace spotter::engine {
 
@@ -62,8 +62,9 @@ class Model {
   // What each session allocates for activations.
   size_t activation_bytes() const;
 
+  const Plan& plan() const { return *plan_; }
+
  private:
-  friend class Session;
   std::unique_ptr<const Plan> plan_;
 };
 

@@ -36,6 +36,11 @@ class Session {
   // each of the model's steps.
   void run(WorkerPool* pool = nullptr, std::span<double> step_seconds = {});
 
+  // Runs the model, more slowly, and gives for each of its steps the share of 8-bit results that lie at
+  // an end of their calibrated range. The end at which an activation such as ReLU rests does not count.
+  // A step with no such results has NaN.
+  std::vector<float> saturation();
+
   // In ONNX's layout, and valid until the next run.
   std::span<const Tensor> outputs() const;
 

@@ -9,6 +9,7 @@ namespace spotter::engine {
 enum class Isa { portable, avx2, avx2_vnni, avx512, avx512_vnni, amx };
 
 std::string_view to_string(Isa isa);
+constexpr bool has_vnni(Isa isa) { return isa == Isa::avx2_vnni || isa >= Isa::avx512_vnni; }
 
 // Those that this CPU has and the variable SPOTTER_MAX_ISA allows, the fastest last.
 std::vector<Isa> available_isas();

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/kernels/activation.h"
+#include "engine/kernels/tile.h"
+
+namespace spotter::engine {
+
+// One thing that happens to a sum on its way out. `scale` and `offset` have a value for each lane.
+struct Stage {
+  enum class Kind {
+    affine,    // v * scale + offset
+    add,       // v + operand * scale
+    multiply,  // v * (operand * scale + offset)
+    slope,     // v * scale where v is negative
+    activate,
+  };
+
+  Kind kind = Kind::affine;
+  std::vector<float> scale;
+  std::vector<float> offset;
+  Activation activation;
+
+  // The operand: the list that has its cells, and where in a cell each column lies.
+  int list = 0;
+  bool operand_is_bytes = false;
+  std::vector<std::int32_t> columns;
+};
+
+// The way from a tile of sums to stored activations. The first stage is affine.
+struct Finish {
+  std::vector<Stage> stages;
+  bool integer_sums = false;
+  bool to_bytes = false;
+  // Stands in for the one activation.
+  std::optional<Curve> curve;
+};
+
+struct FinishJob {
+  const Tile& sums;
+  Tile& scratch;
+  int first_column;
+  int columns;
+  int cells;
+  const CellList* lists;
+  const CellList& outputs;
+};
+
+using FinishKernel = void (*)(const Finish& finish, const FinishJob& job);
+
+// The common ways to bytes take one pass, in registers. Any other takes a pass for each stage.
+FinishKernel finish_kernel(Isa isa, const Finish& finish);
+
+}  // namespace spotter::engine

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace spotter::engine {
+
+// A copy between two layouts of the same array: a transposition, a slice, a part of a concatenation.
+class StridedCopy {
+ public:
+  struct Axis {
+    std::int64_t size;
+    std::int64_t from_stride;  // in bytes
+    std::int64_t to_stride;
+  };
+
+  StridedCopy(std::vector<Axis> axes, size_t element_bytes);
+
+  // The copy falls into slabs of a few kilobytes, which threads may share.
+  std::int64_t slabs() const;
+  void copy(const std::byte* from, std::byte* to, std::int64_t first_slab, std::int64_t last_slab) const;
+
+ private:
+  void copy_slab(const std::byte* from, std::byte* to, std::int64_t rows) const;
+
+  std::vector<Axis> outer_;
+  Axis rows_{1, 0, 0};
+  Axis columns_{1, 0, 0};
+  std::int64_t rows_per_slab_;
+  size_t item_bytes_;  // contiguous on both sides
+};
+
+}  // namespace spotter::engine

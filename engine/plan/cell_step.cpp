@@ -1,0 +1,154 @@
+#include "engine/plan/cell_step.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "engine/kernels/denormals.h"
+
+namespace spotter::engine {
+namespace {
+
+// Below this many vector operations, handing work to another core takes longer than doing it.
+constexpr std::int64_t kWorthSharing = 12'000;
+// A multiple of every kernel's number of cells in registers.
+constexpr int kCellsInStep = 24;
+
+// Visits the margins as stretches of bytes, each of which starts at a pixel.
+template <typename Fill>
+void for_each_margin(const Buffer& buffer, std::byte* origin, const Fill& fill) {
+  const std::int64_t row = buffer.row_bytes();
+  const std::int64_t left = buffer.margins.left * buffer.pixel_bytes;
+  const std::int64_t right = buffer.margins.right * buffer.pixel_bytes;
+  for (int y = -buffer.margins.top; y < 0; ++y) fill(origin - left + y * row, row);
+  fill(origin - left, left);
+  if (left + right > 0) {
+    for (int y = 1; y < buffer.height; ++y) fill(origin + y * row - left - right, left + right);
+  }
+  fill(origin + buffer.height * row - left - right, right);
+  for (int y = 0; y < buffer.margins.bottom; ++y) fill(origin - left + (buffer.height + y) * row, row);
+}
+
+}  // namespace
+
+Workbench& Workbench::of_this_thread() {
+  thread_local const auto bench = std::make_unique<Workbench>();
+  return *bench;
+}
+
+int CellStep::add_reader(const Source& source, const Reach& reach) {
+  const auto found = std::ranges::find(readers, source, &Reader::source);
+  if (found == readers.end()) {
+    readers.push_back({source, reach});
+    reads.push_back(source.buffer);
+    return static_cast<int>(readers.size()) - 1;
+  }
+  const Reach old = found->reach;
+  found->reach = {std::min(old.top, reach.top), std::min(old.left, reach.left),
+                  std::max(old.bottom, reach.bottom), std::max(old.right, reach.right)};
+  return static_cast<int>(found - readers.begin());
+}
+
+void CellStep::keep_only(const std::vector<bool>& needed_buffers) {
+  std::erase_if(sinks, [&](const Sink& sink) { return !needed_buffers[sink.buffer]; });
+  std::erase_if(writes, [&](int buffer) { return !needed_buffers[buffer]; });
+}
+
+void CellStep::settle(const Buffers& buffers) {
+  kernels_ = cell_kernels(isa);
+  sums->settle(buffers, readers);
+  for (Padding& padding : paddings) {
+    const std::vector<std::byte> pixel = padding.pattern;
+    while (!pixel.empty() && std::ssize(padding.pattern) < buffers[padding.buffer].row_bytes()) {
+      padding.pattern.insert(padding.pattern.end(), pixel.begin(), pixel.end());
+    }
+  }
+  const int columns = sums->blocks.back().first_column + sums->blocks.back().columns;
+  cell_cost_ = operations;
+  for (Sink& sink : sinks) {
+    for (size_t i = 0; i < sink.finish.stages.size(); ++i) {
+      Stage& stage = sink.finish.stages[i];
+      for (auto& column : stage.columns) column += sink.operands[i].in(buffers[readers[stage.list].source.buffer]);
+    }
+    if (!sink.finish.stages.empty()) sink.kernel = finish_kernel(isa, sink.finish);
+    cell_cost_ += columns * (3 + 3 * std::ssize(sink.finish.stages));
+    const std::string type(to_string(buffers[sink.buffer].element));
+    if (!info.output_type.ends_with(type)) info.output_type += (info.output_type.empty() ? "" : "+") + type;
+  }
+  // Sums should stay in the first-level cache, unless that means fetching large weights again and again.
+  const bool heavy = info.weight_bytes > 256 * 1024;
+  chunk_cells_ = heavy ? 240 : std::clamp(288 / sums->blocks[0].columns / kCellsInStep * kCellsInStep, 72, 240);
+}
+
+void CellStep::fill_margins(const Context& context) const {
+  for (const Padding& padding : paddings) {
+    for_each_margin(context.buffers[padding.buffer], context.origins[padding.buffer],
+                    [&](std::byte* to, size_t size) {
+                      if (padding.byte_buffer >= 0) {
+                        std::fill_n(to, size, *context.origins[padding.byte_buffer]);
+                      } else {
+                        std::memcpy(to, padding.pattern.data(), size);
+                      }
+                    });
+  }
+}
+
+Chunk CellStep::locate(const Context& context, std::span<const Run> runs, Workbench& bench) const {
+  if (bench.inputs.size() < readers.size()) bench.inputs.resize(readers.size());
+  if (bench.outputs.size() < sinks.size()) bench.outputs.resize(sinks.size());
+  const auto list = [&](const Source& source, CellList& cells) {
+    const Buffer& buffer = context.buffers[source.buffer];
+    kernels_.list({context.origins[source.buffer], buffer.row_bytes(), source.step_x * buffer.pixel_bytes,
+                   source.step_y, source.shift_y, source.shift_x},
+                  runs, cells);
+  };
+  for (size_t i = 0; i < readers.size(); ++i) list(readers[i].source, bench.inputs[i]);
+  for (size_t i = 0; i < sinks.size(); ++i) list({sinks[i].buffer, 1, cell_pixels}, bench.outputs[i]);
+  int cells = 0;
+  for (const Run& run : runs) cells += run.count;
+  return {runs, cells, bench.inputs.data(), bench.outputs.data()};
+}
+
+void CellStep::compute(const Chunk& chunk, size_t first_block, size_t last_block, Workbench& bench) const {
+  [[maybe_unused]] const FlushDenormals flush;
+  for (size_t block = first_block; block < last_block; ++block) {
+    sums->compute(static_cast<int>(block), chunk, bench.sums);
+    const auto [first_column, columns] = sums->blocks[block];
+    for (size_t i = 0; i < sinks.size() && sinks[i].kernel != nullptr; ++i) {
+      sinks[i].kernel(sinks[i].finish, {bench.sums, bench.scratch, first_column, columns, chunk.cells,
+                                        chunk.inputs, chunk.outputs[i]});
+    }
+  }
+}
+
+void CellStep::run(const Context& context) const {
+  fill_margins(context);
+  const std::int64_t cells = std::int64_t{height} * width;
+  const int blocks = static_cast<int>(sums->blocks.size());
+  const int members = cells * cell_cost_ < kWorthSharing ? 1 : context.team.size();
+  // Cores share a small picture by its channels, so that each fetches only a part of the weights.
+  const bool by_blocks = members > 1 && blocks >= members &&
+                         (cells < kCellsInStep * members || (cells <= 240 && info.weight_bytes > 64 * 1024));
+  const int bands = by_blocks ? std::min(blocks, 4 * members) : 1;
+  const std::int64_t share = by_blocks ? cells : (cells + members - 1) / members;
+  const std::int64_t cuts = (share + chunk_cells_ - 1) / chunk_cells_;
+  const int step = share > 4 * kCellsInStep ? kCellsInStep : 6;
+  const std::int64_t size = ((share + cuts - 1) / cuts + step - 1) / step * step;
+
+  const auto work = [&](int part, int) {
+    Workbench& bench = Workbench::of_this_thread();
+    const std::int64_t first = part / bands * size;
+    size_t count = 0;
+    Run run{static_cast<int>(first / width), static_cast<int>(first % width), 0};
+    for (int left = static_cast<int>(std::min(size, cells - first)); left > 0; run = {run.y + 1, 0, 0}) {
+      left -= run.count = std::min(left, width - run.x);
+      bench.runs[count++] = run;
+    }
+    const int band = part % bands;
+    compute(locate(context, {bench.runs, count}, bench), blocks * band / bands, blocks * (band + 1) / bands, bench);
+  };
+  const int parts = static_cast<int>((cells + size - 1) / size) * bands;
+  if (members > 1) return context.team.share(parts, work);
+  for (int part = 0; part < parts; ++part) work(part, 0);
+}
+
+}  // namespace spotter::engine

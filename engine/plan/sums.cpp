@@ -1,0 +1,132 @@
+#include "engine/plan/sums.h"
+
+namespace spotter::engine {
+
+std::vector<Block> blocks_of(int columns, int most) {
+  std::vector<Block> blocks;
+  for (int left = (columns + most - 1) / most, first = 0; left > 0; --left) {
+    blocks.push_back({first, (columns - first + left - 1) / left});
+    first += blocks.back().columns;
+  }
+  return blocks;
+}
+
+void DenseSums::settle(const Buffers& buffers, std::span<const Reader> readers) {
+  for (Weights& block : weights) {
+    for (size_t reader = 0; reader < block.groups.size(); ++reader) {
+      for (int i = 0; i < block.groups[reader]; ++i) {
+        block.offsets.push_back(block.places[block.offsets.size()].in(buffers[readers[reader].source.buffer]));
+      }
+    }
+    block.places = {};
+  }
+}
+
+void DenseSums::compute(int block, const Chunk& chunk, Tile& tile) const {
+  const Weights& own = weights[block];
+  const int columns = blocks[block].columns;
+  // The weights that follow in the store are the next block's, or the next layer's.
+  kernel({.columns = columns,
+          .weights = own.data.get() + columns * 64,
+          .offsets = own.offsets.data(),
+          .groups = own.groups,
+          .initial_sums = own.data.get(),
+          .upcoming = own.data.get() + own.bytes,
+          .upcoming_bytes = own.bytes},
+         chunk.inputs, chunk.cells, tile);
+}
+
+void ChannelwiseSums::settle(const Buffers& buffers, std::span<const Reader> readers) {
+  for (Column& column : columns) {
+    const Source& source = readers[column.reader].source;
+    const Buffer& buffer = buffers[source.buffer];
+    column.offset = column.place.in(buffer);
+    column.bytes = buffer.element != DataType::f32;
+    column.window = {window.height, window.width, column.tap_rows * buffer.row_bytes(),
+                     column.tap_pixels * buffer.pixel_bytes, source.step_x * buffer.pixel_bytes};
+  }
+  blocks = blocks_of(static_cast<int>(columns.size()), isa >= Isa::avx512 ? kMaxColumns : 2);
+}
+
+void DepthwiseSums::settle(const Buffers& buffers, std::span<const Reader> readers) {
+  ChannelwiseSums::settle(buffers, readers);
+  for (const Column& column : columns) kernels_.push_back(depthwise_kernel(isa, product, column.window));
+}
+
+void DepthwiseSums::compute(int block, const Chunk& chunk, Tile& tile) const {
+  for (int i = 0; i < blocks[block].columns; ++i) {
+    const int index = blocks[block].first_column + i;
+    const Column& column = columns[index];
+    kernels_[index](column.window, weights.get() + index * column_bytes, chunk.inputs[column.reader],
+                    column.offset, chunk.runs, tile.columns[i]);
+  }
+}
+
+void WindowSums::settle(const Buffers& buffers, std::span<const Reader> readers) {
+  ChannelwiseSums::settle(buffers, readers);
+  taps_.resize(readers.size());
+  for (const Column& column : columns) {
+    auto& taps = taps_[column.reader];
+    for (int tap = static_cast<int>(taps.size()); tap < window.height * window.width; ++tap) {
+      taps.push_back(tap / window.width * column.window.row_step + tap % window.width * column.window.tap_step);
+    }
+  }
+}
+
+void WindowSums::compute(int block, const Chunk& chunk, Tile& tile) const {
+  for (int i = 0; i < blocks[block].columns; ++i) {
+    const Column& column = columns[blocks[block].first_column + i];
+    window_sum_kernel(isa, column.bytes)(taps_[column.reader], chunk.inputs[column.reader], column.offset,
+                                         chunk.cells, tile.columns[i]);
+  }
+}
+
+// A block is a stretch of columns that follow each other in the input too.
+void WindowMaximum::settle(const Buffers& buffers, std::span<const Reader> readers) {
+  WindowSums::settle(buffers, readers);
+  blocks.clear();
+  for (int i = 0; i < std::ssize(columns); ++i) {
+    const bool follows = i > 0 && columns[i].reader == columns[i - 1].reader &&
+                         columns[i].offset == columns[i - 1].offset + (columns[i].bytes ? kLanes : 4 * kLanes);
+    if (!follows) blocks.push_back({i, 0});
+    ++blocks.back().columns;
+  }
+}
+
+void WindowMaximum::compute(int block, const Chunk& chunk, Tile& /*tile*/) const {
+  const auto [first, count] = blocks[block];
+  const Column& column = columns[first];
+  const size_t size = column.bytes ? kLanes : 4 * kLanes;
+  window_max_kernel(isa, column.bytes)(taps_[column.reader], chunk.inputs[column.reader], column.offset,
+                                       count * size, chunk.cells, chunk.outputs[0], first * size);
+}
+
+void BlendSums::settle(const Buffers& buffers, std::span<const Reader> readers) {
+  ChannelwiseSums::settle(buffers, readers);
+  const auto scaled = [](std::vector<Blend> blends, std::ptrdiff_t step) {
+    for (Blend& blend : blends) {
+      blend.first *= static_cast<std::int32_t>(step);
+      blend.second *= static_cast<std::int32_t>(step);
+    }
+    return blends;
+  };
+  readers_.resize(readers.size());
+  for (const Column& column : columns) {
+    readers_[column.reader] = {scaled(ys, column.window.row_step), scaled(xs, column.window.tap_step)};
+  }
+}
+
+void BlendSums::compute(int block, const Chunk& chunk, Tile& tile) const {
+  for (int i = 0; i < blocks[block].columns; ++i) {
+    const Column& column = columns[blocks[block].first_column + i];
+    const InBytes& blends = readers_[column.reader];
+    float* sums = tile.columns[i];
+    for (const Run& run : chunk.runs) {
+      blend_kernel(isa, column.bytes)(chunk.inputs[column.reader].at[0] + column.offset, blends.ys[run.y],
+                                      std::span(blends.xs).subspan(run.x, run.count), sums);
+      sums += run.count * kLanes;
+    }
+  }
+}
+
+}  // namespace spotter::engine

@@ -1,0 +1,162 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "engine/kernels/channelwise.h"
+#include "engine/kernels/dense.h"
+#include "engine/plan/buffer.h"
+
+// The first half of a layer: from the cells of its inputs to a tile of sums.
+namespace spotter::engine {
+
+// How a layer's cells lie over a buffer that it reads: cell (y, x) is at the pixel in row
+// y * step_y >> shift_y and column x * step_x >> shift_x. With a shift, step_x is 1.
+struct Source {
+  int buffer = 0;
+  int step_y = 1;
+  int step_x = 1;
+  int shift_y = 0;
+  int shift_x = 0;
+
+  auto operator<=>(const Source&) const = default;
+};
+
+// The first and the last row and column that a cell reads, from its own pixel.
+struct Reach {
+  int top = 0;
+  int left = 0;
+  int bottom = 0;
+  int right = 0;
+};
+
+struct Reader {
+  Source source;
+  Reach reach;
+};
+
+struct Block {
+  int first_column = 0;
+  int columns = 0;
+};
+
+// As few blocks as can be, of nearly equal size.
+std::vector<Block> blocks_of(int columns, int most);
+
+// The cells that are in hand.
+struct Chunk {
+  std::span<const Run> runs;
+  int cells;
+  const CellList* inputs;   // for each reader
+  const CellList* outputs;  // for each sink
+};
+
+class Sums {
+ public:
+  virtual ~Sums() = default;
+  virtual void settle(const Buffers& buffers, std::span<const Reader> readers) = 0;
+  virtual void compute(int block, const Chunk& chunk, Tile& tile) const = 0;
+
+  std::vector<Block> blocks;
+};
+
+// Convolutions and matrix products. Each block has groups from each of the first readers.
+class DenseSums : public Sums {
+ public:
+  struct Weights {
+    std::shared_ptr<const std::byte> data;  // the initial sums, then the groups' weights
+    size_t bytes = 0;
+    std::vector<int> groups;
+    std::vector<Place> places;
+    std::vector<std::int32_t> offsets;
+  };
+
+  void settle(const Buffers& buffers, std::span<const Reader> readers) override;
+  void compute(int block, const Chunk& chunk, Tile& tile) const override;
+
+  DenseKernel kernel = nullptr;
+  std::vector<Weights> weights;  // for each block
+};
+
+// A window in pixels of a view, which a source's steps turn into pixels of its buffer.
+struct Window2d {
+  int height = 1;
+  int width = 1;
+  int stride_y = 1;
+  int stride_x = 1;
+  int dilation_y = 1;
+  int dilation_x = 1;
+  Margins pads;
+};
+
+// Layers in which each column of the output has one column of the input.
+class ChannelwiseSums : public Sums {
+ public:
+  struct Column {
+    int reader = 0;
+    Place place;  // of the window's first tap
+    int tap_rows = 1;
+    int tap_pixels = 1;
+
+    std::ptrdiff_t offset = 0;
+    bool bytes = false;
+    DepthwiseWindow window{};
+  };
+
+  void settle(const Buffers& buffers, std::span<const Reader> readers) override;
+
+  Isa isa = Isa::portable;
+  Window2d window;
+  std::vector<Column> columns;
+};
+
+class DepthwiseSums : public ChannelwiseSums {
+ public:
+  void settle(const Buffers& buffers, std::span<const Reader> readers) override;
+  void compute(int block, const Chunk& chunk, Tile& tile) const override;
+
+  DepthwiseProduct product = DepthwiseProduct::floats;
+  std::shared_ptr<const std::byte> weights;
+  size_t column_bytes = 0;
+
+ private:
+  std::vector<DepthwiseKernel> kernels_;
+};
+
+// The sum over the window, which with one tap is the input itself.
+class WindowSums : public ChannelwiseSums {
+ public:
+  void settle(const Buffers& buffers, std::span<const Reader> readers) override;
+  void compute(int block, const Chunk& chunk, Tile& tile) const override;
+
+ protected:
+  std::vector<std::vector<std::int32_t>> taps_;  // for each reader
+};
+
+// The maximum over the window, which with one tap is a copy. It goes straight to the one sink.
+class WindowMaximum : public WindowSums {
+ public:
+  void settle(const Buffers& buffers, std::span<const Reader> readers) override;
+  void compute(int block, const Chunk& chunk, Tile& tile) const override;
+};
+
+// Bilinear interpolation. Every cell of a reader is its first pixel.
+class BlendSums : public ChannelwiseSums {
+ public:
+  void settle(const Buffers& buffers, std::span<const Reader> readers) override;
+  void compute(int block, const Chunk& chunk, Tile& tile) const override;
+
+  // In pixels, for each row and column of the output.
+  std::vector<Blend> ys;
+  std::vector<Blend> xs;
+
+ private:
+  struct InBytes {
+    std::vector<Blend> ys;
+    std::vector<Blend> xs;
+  };
+  std::vector<InBytes> readers_;
+};
+
+}  // namespace spotter::engine
