@@ -3,3 +3,10 @@ find_package(ONNX REQUIRED)
 spotter_library(spotter_graph FOLDERS graph onnx ops passes PUBLIC spotter_common PRIVATE onnx_proto)
 target_compile_options(spotter_graph PRIVATE -fopenmp-simd)
 spotter_library(spotter_npy FOLDERS npy PUBLIC spotter_graph)
+
+pkg_check_modules(Highway REQUIRED IMPORTED_TARGET GLOBAL libhwy)
+find_library(DNNL_LIBRARY dnnl REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+spotter_library(spotter_kernels FOLDERS kernels PUBLIC spotter_common
+                PRIVATE PkgConfig::Highway ${DNNL_LIBRARY} OpenMP::OpenMP_CXX)
+spotter_library(spotter_engine FOLDERS plan lowering lowering/rules runtime PUBLIC spotter_graph spotter_kernels)

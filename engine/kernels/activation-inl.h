@@ -82,6 +82,7 @@ HWY_INLINE Floats activated(const Activation& activation, Floats x) {
     return hn::Mul(x, hn::Div(n, hn::Add(n, splat(2))));
   }
   if constexpr (Kind == exp) return exponential(x);
+  if constexpr (Kind == byte) return hn::Round(hn::Min(hn::Max(x, splat(0)), splat(255)));
 }
 
 }  // namespace spotter::engine::HWY_NAMESPACE

@@ -9,7 +9,7 @@
 namespace spotter::engine {
 
 struct Activation {
-  enum class Kind { clamp, leaky, hard_swish, sigmoid, silu, tanh, gelu, gelu_tanh, mish, exp };
+  enum class Kind { clamp, leaky, hard_swish, sigmoid, silu, tanh, gelu, gelu_tanh, mish, exp, byte };  // byte: as if stored in one
 
   Kind kind = Kind::clamp;
   float low = 0;    // of clamp

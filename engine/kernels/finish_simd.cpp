@@ -155,6 +155,7 @@ void activate_values(const Activation& activation, std::span<float> values) {
     case Kind::gelu_tanh: return activate_as<Kind::gelu_tanh>(activation, values);
     case Kind::mish: return activate_as<Kind::mish>(activation, values);
     case Kind::exp: return activate_as<Kind::exp>(activation, values);
+    case Kind::byte: return activate_as<Kind::byte>(activation, values);
   }
 }
 
