@@ -10,3 +10,4 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 spotter_library(spotter_kernels FOLDERS kernels PUBLIC spotter_common
                 PRIVATE PkgConfig::Highway ${DNNL_LIBRARY} OpenMP::OpenMP_CXX)
 spotter_library(spotter_engine FOLDERS plan lowering lowering/rules runtime PUBLIC spotter_graph spotter_kernels)
+target_compile_options(spotter_engine PRIVATE -fopenmp-simd)

@@ -54,9 +54,11 @@ HWY_INLINE Floats logistic(Floats x) {
 // x * Phi(x), by Abramowitz and Stegun's 7.1.26.
 HWY_INLINE Floats gaussian_unit(Floats x) {
   const Floats size = hn::Abs(x);
-  const Floats t = hn::Div(splat(1), hn::MulAdd(size, splat(0.3275911F / std::numbers::sqrt2_v<float>), splat(1)));
+  const Floats t =
+      hn::Div(splat(1), hn::MulAdd(size, splat(0.3275911F / std::numbers::sqrt2_v<float>), splat(1)));
   const Floats series = polynomial(t, 0.254829592F, -0.284496736F, 1.421413741F, -1.453152027F, 1.061405429F);
-  const Floats tail = hn::Mul(hn::Mul(series, t), power_of_two(hn::Mul(hn::Mul(x, x), splat(-0.5F * kLog2e))));
+  const Floats tail =
+      hn::Mul(hn::Mul(series, t), power_of_two(hn::Mul(hn::Mul(x, x), splat(-0.5F * kLog2e))));
   return hn::NegMulAdd(hn::Mul(size, splat(0.5F)), tail, hn::Max(x, splat(0)));
 }
 

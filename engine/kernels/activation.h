@@ -9,7 +9,19 @@
 namespace spotter::engine {
 
 struct Activation {
-  enum class Kind { clamp, leaky, hard_swish, sigmoid, silu, tanh, gelu, gelu_tanh, mish, exp, byte };  // byte: as if stored in one
+  enum class Kind {
+    clamp,
+    leaky,
+    hard_swish,
+    sigmoid,
+    silu,
+    tanh,
+    gelu,
+    gelu_tanh,
+    mish,
+    exp,
+    byte
+  };  // byte: as if stored in one
 
   Kind kind = Kind::clamp;
   float low = 0;    // of clamp
@@ -25,7 +37,7 @@ void activate(Isa isa, const Activation& activation, std::span<float> values);
 // outermost two are straight and go on for ever.
 struct Curve {
   float reach = 0;
-  float error = 0;                                // the largest, absolute
+  float error = 0;                               // the largest, absolute
   std::array<std::array<float, 32>, 3> terms{};  // of 1, x and x * x
 };
 

@@ -68,13 +68,15 @@ HWY_INLINE void compare_by(Tag tag, const CellList& fresh, const CellList& held,
   }
 }
 
-void compare_cells(const CellList& fresh, const CellList& held, int cells, size_t size, std::uint8_t* largest) {
+void compare_cells(const CellList& fresh, const CellList& held, int cells, size_t size,
+                   std::uint8_t* largest) {
   if (size >= hn::MaxLanes(kU8)) return compare_by(kU8, fresh, held, cells, size, largest);
   if (size >= 16) return compare_by(hn::Full128<std::uint8_t>(), fresh, held, cells, size, largest);
   for (int cell = 0; cell < cells; ++cell) {
     int most = 0;
     for (size_t i = 0; i < size; ++i) {
-      most = std::max(most, std::abs(static_cast<int>(fresh.at[cell][i]) - static_cast<int>(held.at[cell][i])));
+      most =
+          std::max(most, std::abs(static_cast<int>(fresh.at[cell][i]) - static_cast<int>(held.at[cell][i])));
     }
     largest[cell] = most;
   }

@@ -18,7 +18,9 @@ struct FloatTaps {
   static constexpr int kRows = 1;
   static constexpr int kElementBytes = sizeof(Element);
 
-  static HWY_INLINE Floats load(const std::byte* at, std::ptrdiff_t, int) { return load_as_floats<Element>(at); }
+  static HWY_INLINE Floats load(const std::byte* at, std::ptrdiff_t, int) {
+    return load_as_floats<Element>(at);
+  }
   static HWY_INLINE Floats accumulate(Floats sum, Floats taps, Floats weights) {
     return hn::MulAdd(taps, weights, sum);
   }
@@ -36,7 +38,8 @@ struct ByteTaps {
     auto taps = _mm512_shuffle_epi8(row(at), spread);
     SPOTTER_UNROLL
     for (int i = 1; i < kRows; ++i) {
-      if (i < rows) taps = _mm512_mask_shuffle_epi8(taps, 0x1111111111111111ULL << i, row(at + i * row_step), spread);
+      if (i < rows)
+        taps = _mm512_mask_shuffle_epi8(taps, 0x1111111111111111ULL << i, row(at + i * row_step), spread);
     }
     return Ints{taps};
   }
@@ -99,8 +102,8 @@ void slide_window(const DepthwiseWindow& shape, const std::byte* weights, const 
     window.row_step = shape.row_step;
     window.tap_step = shape.tap_step;
     window.initial = load_weights<Taps>(weights + lane * 4, 0);
-    _Pragma("GCC unroll 49")
-    for (int i = 0; i < Window::kBands * Size; ++i) window.weights[i] = load_weights<Taps>(weights + lane * 4, i + 1);
+    _Pragma("GCC unroll 49") for (int i = 0; i < Window::kBands * Size; ++i) window.weights[i] =
+        load_weights<Taps>(weights + lane * 4, i + 1);
     SPOTTER_UNROLL
     for (int i = 0; i < Window::kOpen; ++i) window.open[i] = window.initial;
     int first = 0;
@@ -131,7 +134,8 @@ void apply_window(const DepthwiseWindow& shape, const std::byte* weights, const 
       for (int y = 0, index = 1; y < shape.height; y += Taps::kRows) {
         for (int x = 0; x < shape.width; ++x, ++index) {
           const auto weight = load_weights<Taps>(weights + lane * 4, index);
-          const std::ptrdiff_t at = offset + lane * Taps::kElementBytes + y * shape.row_step + x * shape.tap_step;
+          const std::ptrdiff_t at =
+              offset + lane * Taps::kElementBytes + y * shape.row_step + x * shape.tap_step;
           SPOTTER_UNROLL
           for (int i = 0; i < 4; ++i) {
             const auto taps = Taps::load(cells.at[first + i] + at, shape.row_step, shape.height - y);
@@ -196,7 +200,8 @@ void blend_row(const std::byte* origin, const Blend& y, std::span<const Blend> x
   for (const Blend& x : xs) {
     for (int lane = 0; lane < kLanes; lane += kWidth, sums += kWidth) {
       const std::byte* at = origin + lane * sizeof(Element);
-      store(mix(blend_across<Element>(at + y.first, x), blend_across<Element>(at + y.second, x), y.share), sums);
+      store(mix(blend_across<Element>(at + y.first, x), blend_across<Element>(at + y.second, x), y.share),
+            sums);
     }
   }
 }
@@ -254,9 +259,13 @@ DepthwiseKernel depthwise_kernel(Isa isa, DepthwiseProduct product, const Depthw
   return SPOTTER_FOR_ISA(isa, choose_depthwise)(product, window);
 }
 
-WindowSumKernel window_sum_kernel(Isa isa, bool bytes) { return SPOTTER_FOR_ISA(isa, choose_window_sum)(bytes); }
+WindowSumKernel window_sum_kernel(Isa isa, bool bytes) {
+  return SPOTTER_FOR_ISA(isa, choose_window_sum)(bytes);
+}
 BlendKernel blend_kernel(Isa isa, bool bytes) { return SPOTTER_FOR_ISA(isa, choose_blend)(bytes); }
-WindowMaxKernel window_max_kernel(Isa isa, bool bytes) { return SPOTTER_FOR_ISA(isa, choose_window_max)(bytes); }
+WindowMaxKernel window_max_kernel(Isa isa, bool bytes) {
+  return SPOTTER_FOR_ISA(isa, choose_window_max)(bytes);
+}
 
 }  // namespace spotter::engine
 #endif

@@ -99,8 +99,9 @@ HWY_NOINLINE void sum_columns(const DenseBlock& block, const CellList* sources, 
   for (const int count : block.groups) groups += count;
   int first = 0;
   for (size_t fetched = 0; cells - first > std::min(kCells - 1, 4); first += kCells, fetched += groups * 64) {
-    sum_cells<Kind, Columns, kCells>(block, sources, first, tile,
-                                     fetched < block.upcoming_bytes ? block.upcoming + fetched : block.weights);
+    sum_cells<Kind, Columns, kCells>(
+        block, sources, first, tile,
+        fetched < block.upcoming_bytes ? block.upcoming + fetched : block.weights);
   }
   const int left = cells - first;
   if (left > 2) {

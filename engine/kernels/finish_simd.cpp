@@ -33,14 +33,16 @@ const Stage* find_stage(const Finish& finish, Stage::Kind kind) {
 
 template <Kind Which>
 struct Formula {
-  explicit Formula(const Finish& finish) : activation(find_stage(finish, Stage::Kind::activate)->activation) {}
+  explicit Formula(const Finish& finish)
+      : activation(find_stage(finish, Stage::Kind::activate)->activation) {}
   HWY_INLINE Floats operator()(Floats x) const { return activated<Which>(activation, x); }
   Activation activation;
 };
 
 #if HWY_TARGET == HWY_AVX3
 struct Smooth {
-  explicit Smooth(const Finish& finish) : reach(splat(finish.curve->reach)), density(splat(15 / finish.curve->reach)) {
+  explicit Smooth(const Finish& finish)
+      : reach(splat(finish.curve->reach)), density(splat(15 / finish.curve->reach)) {
     SPOTTER_UNROLL
     for (int i = 0; i < 6; ++i) terms[i] = load_floats(finish.curve->terms[i / 2].data() + i % 2 * 16).raw;
   }
@@ -70,7 +72,8 @@ enum class Residual { none, before, after };
 // affine, [add], [activate, [add], affine], to bytes. Four vectors fill a vector of bytes: `Columns`
 // columns of as many cells as that takes.
 template <typename Function, Residual Add, int Columns>
-HWY_INLINE void finish_columns(const Finish& finish, const FinishJob& job, int first, const Function& function) {
+HWY_INLINE void finish_columns(const Finish& finish, const FinishJob& job, int first,
+                               const Function& function) {
   constexpr int kVectors = Columns * kVectorsPerColumn;
   constexpr int kCells = 4 / kVectors;
   constexpr bool kLinear = std::is_same_v<Function, Linear>;
@@ -79,7 +82,8 @@ HWY_INLINE void finish_columns(const Finish& finish, const FinishJob& job, int f
   const Stage& exit = kLinear ? entry : finish.stages.back();
   const Stage& added = finish.stages[Add == Residual::none ? 0 : Add == Residual::before ? 1 : 2];
 
-  Floats scale[kVectors], offset[kVectors], exit_scale[kVectors], exit_offset[kVectors], added_scale[kVectors];
+  Floats scale[kVectors], offset[kVectors], exit_scale[kVectors], exit_offset[kVectors],
+      added_scale[kVectors];
   std::ptrdiff_t added_at[kVectors];
   SPOTTER_UNROLL
   for (int v = 0; v < kVectors; ++v) {
@@ -102,7 +106,8 @@ HWY_INLINE void finish_columns(const Finish& finish, const FinishJob& job, int f
     for (int i = 0; i < 4; ++i) {
       const int v = i % kVectors;
       const int at = cell + i / kVectors;
-      Floats x = load_sums(sums[v / kVectorsPerColumn] + at * kLanes + v % kVectorsPerColumn * kWidth, integers);
+      Floats x =
+          load_sums(sums[v / kVectorsPerColumn] + at * kLanes + v % kVectorsPerColumn * kWidth, integers);
       x = hn::MulAdd(x, scale[v], offset[v]);
       if constexpr (Add == Residual::after) x = function(x);
       if constexpr (Add != Residual::none) {
@@ -120,7 +125,8 @@ void finish_in_one_pass(const Finish& finish, const FinishJob& job) {
   const Function function(finish);
   int done = 0;
   if constexpr (kAvx512) {
-    if (job.columns == 4) return finish_columns<Function, Add, 4 / kVectorsPerColumn>(finish, job, 0, function);
+    if (job.columns == 4)
+      return finish_columns<Function, Add, 4 / kVectorsPerColumn>(finish, job, 0, function);
     if (job.columns >= 2) finish_columns<Function, Add, kAvx512 ? 2 : 1>(finish, job, 0, function);
     done = job.columns / 2 * 2;
   }
@@ -145,17 +151,28 @@ void activate_as(Activation activation, std::span<float> values) {
 
 void activate_values(const Activation& activation, std::span<float> values) {
   switch (activation.kind) {
-    case Kind::clamp: return activate_as<Kind::clamp>(activation, values);
-    case Kind::leaky: return activate_as<Kind::leaky>(activation, values);
-    case Kind::hard_swish: return activate_as<Kind::hard_swish>(activation, values);
-    case Kind::sigmoid: return activate_as<Kind::sigmoid>(activation, values);
-    case Kind::silu: return activate_as<Kind::silu>(activation, values);
-    case Kind::tanh: return activate_as<Kind::tanh>(activation, values);
-    case Kind::gelu: return activate_as<Kind::gelu>(activation, values);
-    case Kind::gelu_tanh: return activate_as<Kind::gelu_tanh>(activation, values);
-    case Kind::mish: return activate_as<Kind::mish>(activation, values);
-    case Kind::exp: return activate_as<Kind::exp>(activation, values);
-    case Kind::byte: return activate_as<Kind::byte>(activation, values);
+    case Kind::clamp:
+      return activate_as<Kind::clamp>(activation, values);
+    case Kind::leaky:
+      return activate_as<Kind::leaky>(activation, values);
+    case Kind::hard_swish:
+      return activate_as<Kind::hard_swish>(activation, values);
+    case Kind::sigmoid:
+      return activate_as<Kind::sigmoid>(activation, values);
+    case Kind::silu:
+      return activate_as<Kind::silu>(activation, values);
+    case Kind::tanh:
+      return activate_as<Kind::tanh>(activation, values);
+    case Kind::gelu:
+      return activate_as<Kind::gelu>(activation, values);
+    case Kind::gelu_tanh:
+      return activate_as<Kind::gelu_tanh>(activation, values);
+    case Kind::mish:
+      return activate_as<Kind::mish>(activation, values);
+    case Kind::exp:
+      return activate_as<Kind::exp>(activation, values);
+    case Kind::byte:
+      return activate_as<Kind::byte>(activation, values);
   }
 }
 
@@ -269,7 +286,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace spotter::engine {
 
-FinishKernel finish_kernel(Isa isa, const Finish& finish) { return SPOTTER_FOR_ISA(isa, choose_finish)(finish); }
+FinishKernel finish_kernel(Isa isa, const Finish& finish) {
+  return SPOTTER_FOR_ISA(isa, choose_finish)(finish);
+}
 
 void activate(Isa isa, const Activation& activation, std::span<float> values) {
   SPOTTER_FOR_ISA(isa, activate_values)(activation, values);

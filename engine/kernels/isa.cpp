@@ -16,7 +16,8 @@ namespace spotter::engine {
 namespace {
 
 // In the order of Isa.
-constexpr std::array<std::string_view, 6> kIsaNames{"portable", "avx2", "avx2_vnni", "avx512", "avx512_vnni", "amx"};
+constexpr std::array<std::string_view, 6> kIsaNames{"portable", "avx2",        "avx2_vnni",
+                                                    "avx512",   "avx512_vnni", "amx"};
 
 bool cpu_has(Isa isa) {
 #if defined(__x86_64__)
@@ -25,7 +26,8 @@ bool cpu_has(Isa isa) {
     case Isa::portable:
       return __builtin_cpu_supports("sse4.2");
     case Isa::avx2:
-      return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
+      return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+             __builtin_cpu_supports("bmi2");
     case Isa::avx2_vnni:
       return cpu_has(Isa::avx2) && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && (eax & bit_AVXVNNI);
     case Isa::avx512:
@@ -48,7 +50,8 @@ std::vector<Isa> available_isas() {
   const char* variable = std::getenv("SPOTTER_MAX_ISA");
   const std::string_view cap = variable != nullptr && *variable != 0 ? variable : kIsaNames.back();
   const size_t last = std::ranges::find(kIsaNames, cap) - kIsaNames.begin();
-  if (last == kIsaNames.size()) fail("SPOTTER_MAX_ISA is '{}'; use one of {}", cap, fmt::join(kIsaNames, ", "));
+  if (last == kIsaNames.size())
+    fail("SPOTTER_MAX_ISA is '{}'; use one of {}", cap, fmt::join(kIsaNames, ", "));
   std::vector<Isa> isas;
   for (size_t i = 0; i <= last; ++i) {
     if (cpu_has(static_cast<Isa>(i))) isas.push_back(static_cast<Isa>(i));

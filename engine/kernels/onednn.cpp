@@ -18,8 +18,8 @@ void matrix_product(std::int64_t rows, std::int64_t columns, std::int64_t depth,
                     float* result, std::int64_t result_stride, float keep) {
   stay_on_this_thread();
   [[maybe_unused]] const auto status =
-      dnnl::sgemm(a.transposed ? 'T' : 'N', b.transposed ? 'T' : 'N', rows, columns, depth, 1, a.data, a.stride,
-                  b.data, b.stride, keep, result, result_stride);
+      dnnl::sgemm(a.transposed ? 'T' : 'N', b.transposed ? 'T' : 'N', rows, columns, depth, 1, a.data,
+                  a.stride, b.data, b.stride, keep, result, result_stride);
   assert(status == dnnl::status::success);
 }
 

@@ -24,7 +24,8 @@ void transpose_quads(const std::byte* from, std::int64_t from_step, std::byte* t
 
 // `Bytes` is the size of an item where it is known early, and otherwise 0.
 template <size_t Bytes>
-void copy_items(const std::byte* from, std::byte* to, StridedCopy::Axis outer, StridedCopy::Axis inner, size_t bytes) {
+void copy_items(const std::byte* from, std::byte* to, StridedCopy::Axis outer, StridedCopy::Axis inner,
+                size_t bytes) {
   if (inner.size < 8 && inner.size < outer.size) std::swap(inner, outer);
   for (std::int64_t i = 0; i < outer.size; ++i, from += outer.from_stride, to += outer.to_stride) {
     for (std::int64_t j = 0; j < inner.size; ++j) {
@@ -34,18 +35,20 @@ void copy_items(const std::byte* from, std::byte* to, StridedCopy::Axis outer, S
 }
 
 // `down` is contiguous in the source and `across` in the destination.
-void transpose_floats(const std::byte* from, std::byte* to, StridedCopy::Axis down, StridedCopy::Axis across) {
+void transpose_floats(const std::byte* from, std::byte* to, StridedCopy::Axis down,
+                      StridedCopy::Axis across) {
   const std::int64_t whole_down = down.size / 4 * 4;
   const std::int64_t whole_across = across.size / 4 * 4;
   for (std::int64_t i = 0; i < whole_down; i += 4) {
     for (std::int64_t j = 0; j < whole_across; j += 4) {
-      transpose_quads(from + i * 4 + j * across.from_stride, across.from_stride, to + i * down.to_stride + j * 4,
-                      down.to_stride);
+      transpose_quads(from + i * 4 + j * across.from_stride, across.from_stride,
+                      to + i * down.to_stride + j * 4, down.to_stride);
     }
   }
-  copy_items<4>(from + whole_down * 4, to + whole_down * down.to_stride, {down.size % 4, 4, down.to_stride}, across, 4);
-  copy_items<4>(from + whole_across * across.from_stride, to + whole_across * 4, {whole_down, 4, down.to_stride},
-                {across.size % 4, across.from_stride, 4}, 4);
+  copy_items<4>(from + whole_down * 4, to + whole_down * down.to_stride, {down.size % 4, 4, down.to_stride},
+                across, 4);
+  copy_items<4>(from + whole_across * across.from_stride, to + whole_across * 4,
+                {whole_down, 4, down.to_stride}, {across.size % 4, across.from_stride, 4}, 4);
 }
 
 }  // namespace
@@ -73,10 +76,12 @@ StridedCopy::StridedCopy(std::vector<Axis> axes, size_t element_bytes) : item_by
   // A slab spans the innermost axis of each side, and is cut along the longer of the two.
   if (!outer_.empty()) columns_ = take(outer_.end() - 1);
   if (!outer_.empty()) {
-    rows_ = take(std::ranges::min_element(outer_, {}, [](const Axis& axis) { return std::abs(axis.from_stride); }));
+    rows_ = take(
+        std::ranges::min_element(outer_, {}, [](const Axis& axis) { return std::abs(axis.from_stride); }));
   }
   if (columns_.size > rows_.size) std::swap(rows_, columns_);
-  rows_per_slab_ = std::max<std::int64_t>(16, 16384 / std::max<std::int64_t>(1, columns_.size * item_bytes_) / 16 * 16);
+  rows_per_slab_ =
+      std::max<std::int64_t>(16, 16384 / std::max<std::int64_t>(1, columns_.size * item_bytes_) / 16 * 16);
 }
 
 std::int64_t StridedCopy::slabs() const {
@@ -85,7 +90,8 @@ std::int64_t StridedCopy::slabs() const {
   return count;
 }
 
-void StridedCopy::copy(const std::byte* from, std::byte* to, std::int64_t first_slab, std::int64_t last_slab) const {
+void StridedCopy::copy(const std::byte* from, std::byte* to, std::int64_t first_slab,
+                       std::int64_t last_slab) const {
   const std::int64_t cuts = (rows_.size + rows_per_slab_ - 1) / rows_per_slab_;
   for (std::int64_t slab = first_slab; slab < last_slab; ++slab) {
     const std::int64_t row = slab % cuts * rows_per_slab_;
@@ -104,7 +110,8 @@ void StridedCopy::copy_slab(const std::byte* from, std::byte* to, std::int64_t r
   Axis outer{rows, rows_.from_stride, rows_.to_stride};
   Axis inner = columns_;
   if (inner.to_stride > outer.to_stride) std::swap(inner, outer);
-  if (item_bytes_ == 4 && outer.from_stride == 4 && inner.to_stride == 4) return transpose_floats(from, to, outer, inner);
+  if (item_bytes_ == 4 && outer.from_stride == 4 && inner.to_stride == 4)
+    return transpose_floats(from, to, outer, inner);
   if (item_bytes_ == 1) return copy_items<1>(from, to, outer, inner, 1);
   if (item_bytes_ == 4) return copy_items<4>(from, to, outer, inner, 4);
   if (item_bytes_ == 16) return copy_items<16>(from, to, outer, inner, 16);

@@ -9,9 +9,9 @@
 namespace spotter::engine {
 
 constexpr int kLanes = 16;
-constexpr int kMaxCells = 256;   // in one call
-constexpr int kMaxColumns = 4;   // in one call
-constexpr int kSpareCells = 8;   // a list of cells repeats its last pointer this many times
+constexpr int kMaxCells = 256;  // in one call
+constexpr int kMaxColumns = 4;  // in one call
+constexpr int kSpareCells = 8;  // a list of cells repeats its last pointer this many times
 
 struct CellList {
   std::byte* at[kMaxCells + kSpareCells];

@@ -38,7 +38,8 @@ void add_pieces(Builder& builder, const std::vector<Lane>& lanes, const Form& fo
   const std::int64_t pitch = form.pixel_pitch(to.layout.strides).value() * size;
   const auto targets = form.channel_offsets(to.layout.strides);
   const auto step_to = [&](size_t c) {
-    return std::pair(offset_of(builder, lanes[c]) - offset_of(builder, lanes[c - 1]), (targets[c] - targets[c - 1]) * size);
+    return std::pair(offset_of(builder, lanes[c]) - offset_of(builder, lanes[c - 1]),
+                     (targets[c] - targets[c - 1]) * size);
   };
   for (size_t first = 0, end = 1; first < lanes.size(); first = end++) {
     const Source& source = lanes[first].source;
@@ -46,9 +47,10 @@ void add_pieces(Builder& builder, const std::vector<Lane>& lanes, const Form& fo
     const auto [from_step, to_step] = end - first > 1 ? step_to(first + 1) : std::pair(size, size);
     const std::int64_t offset = offset_of(builder, lanes[first]);
     const Buffer& buffer = builder.buffer(source.buffer);
-    const std::vector<StridedCopy::Axis> axes{{form.height, source.step_y * buffer.row_bytes(), form.width * pitch},
-                                              {form.width, source.step_x * buffer.pixel_bytes, pitch},
-                                              {static_cast<std::int64_t>(end - first), from_step, to_step}};
+    const std::vector<StridedCopy::Axis> axes{
+        {form.height, source.step_y * buffer.row_bytes(), form.width * pitch},
+        {form.width, source.step_x * buffer.pixel_bytes, pitch},
+        {static_cast<std::int64_t>(end - first), from_step, to_step}};
     pieces.push_back({source.buffer, offset, to.offset + targets[first] * size, {axes, size_of(to.element)}});
   }
 }
@@ -61,15 +63,19 @@ void add_copy(Builder& builder, std::vector<Piece> pieces, const Strided& to, co
   info.conversion_reason = reason;
   std::vector<int> reads;
   for (const Piece& piece : pieces) reads.push_back(piece.from);
-  builder.add_step(info, reads, {to.buffer}, [pieces = std::move(pieces), target = to.buffer, flip](const Context& context) {
-    std::byte* result = context.origins[target];
-    for (const Piece& piece : pieces) {
-      share_range(context.team, piece.copy.slabs(), 2, [&](std::int64_t first, std::int64_t last) {
-        piece.copy.copy(context.origins[piece.from] + piece.from_offset, result + piece.to_offset, first, last);
+  builder.add_step(
+      info, reads, {to.buffer},
+      [pieces = std::move(pieces), target = to.buffer, flip](const Context& context) {
+        std::byte* result = context.origins[target];
+        for (const Piece& piece : pieces) {
+          share_range(context.team, piece.copy.slabs(), 2, [&](std::int64_t first, std::int64_t last) {
+            piece.copy.copy(context.origins[piece.from] + piece.from_offset, result + piece.to_offset, first,
+                            last);
+          });
+        }
+        for (std::int64_t i = 0, count = flip ? context.buffers[target].bytes() : 0; i < count; ++i)
+          result[i] ^= std::byte{0x80};
       });
-    }
-    for (std::int64_t i = 0, count = flip ? context.buffers[target].bytes() : 0; i < count; ++i) result[i] ^= std::byte{0x80};
-  });
 }
 
 // Lanes that hold the tensor's very elements, unless they are signed bytes, each at an address of its own.
@@ -93,7 +99,8 @@ std::optional<Strided> alias_of(Builder& builder, const View& view, DataType ele
   const Source& source = view.lanes[0].source;
   const std::int64_t offset = offset_of(builder, view.lanes[0]);
   for (int c = 1; c < form.channels; ++c) {
-    if (view.lanes[c].source != source || offset_of(builder, view.lanes[c]) != offset + c * size) return std::nullopt;
+    if (view.lanes[c].source != source || offset_of(builder, view.lanes[c]) != offset + c * size)
+      return std::nullopt;
   }
   const Buffer& buffer = builder.buffer(source.buffer);
   const std::int64_t pitch = source.step_x * buffer.pixel_bytes / size;
@@ -101,7 +108,8 @@ std::optional<Strided> alias_of(Builder& builder, const View& view, DataType ele
   if (element == DataType::s8 || !even || (pitch != form.channels && !form.separable())) return std::nullopt;
   Strided array{source.buffer, offset, element, form.layout};
   for (int axis = 0; axis < form.layout.rank(); ++axis) {
-    if (form.is_pixel_axis(axis)) array.layout.strides[axis] = form.layout.strides[axis] / form.channels * pitch;
+    if (form.is_pixel_axis(axis))
+      array.layout.strides[axis] = form.layout.strides[axis] / form.channels * pitch;
   }
   return array;
 }
@@ -120,7 +128,8 @@ std::optional<View> broadcast_view(const View& view, const Form& form) {
   Layout layout = view.form.layout.broadcast(form.layout.shape);
   const bool one_pixel = view.form.height * view.form.width == 1;
   const bool same_pixels = view.form.height == form.height && view.form.width == form.width;
-  if (form.pixel_pitch(layout.strides) != (one_pixel ? 0 : view.form.channels) && form.height * form.width > 1) {
+  if (form.pixel_pitch(layout.strides) != (one_pixel ? 0 : view.form.channels) &&
+      form.height * form.width > 1) {
     return std::nullopt;
   }
   if (!one_pixel && !same_pixels) return std::nullopt;
@@ -141,7 +150,8 @@ std::optional<View> existing_view(Builder& builder, const std::string& tensor) {
 
 View in_axis_order(View view) {
   View ordered{view.form.with_channels(view.form.channel_shape())};
-  for (const std::int64_t c : ordered.form.channel_offsets(view.form.layout.strides)) ordered.lanes.push_back(view.lanes[c]);
+  for (const std::int64_t c : ordered.form.channel_offsets(view.form.layout.strides))
+    ordered.lanes.push_back(view.lanes[c]);
   return ordered;
 }
 
@@ -154,7 +164,8 @@ View view_in_form(Builder& builder, const Strided& array, const Form& form) {
   const auto offsets = form.channel_offsets(source.layout.strides);
   if (is_signed || !pitch || *pitch < form.channels || offsets != first_integers(form.channels)) {
     const Strided copy = builder.add_array(is_signed ? DataType::u8 : array.element, form.layout);
-    add_copy(builder, {piece_of(source, copy)}, copy, "the next layer reads its channels side by side", is_signed);
+    add_copy(builder, {piece_of(source, copy)}, copy, "the next layer reads its channels side by side",
+             is_signed);
     source = copy;
     pitch = form.channels;
   }
@@ -182,7 +193,8 @@ View view_in_form(Builder& builder, const std::string& tensor, const Form& form)
 
 View rows_view(Builder& builder, const std::string& tensor, int axis) {
   const auto view = existing_view(builder, tensor);
-  if (view && !view->form.is_pixel_axis(axis) && view->form.layout.shape[axis] == view->form.channels) return *view;
+  if (view && !view->form.is_pixel_axis(axis) && view->form.layout.shape[axis] == view->form.channels)
+    return *view;
   const Strided array = strided(builder, tensor);
   return view_in_form(builder, array, Form::rows(array.layout, axis));
 }
@@ -190,7 +202,8 @@ View rows_view(Builder& builder, const std::string& tensor, int axis) {
 const Layout& layout_of(Builder& builder, const std::string& tensor) {
   const Value& value = builder.value(tensor);
   if (const auto* array = std::get_if<Strided>(&value)) return array->layout;
-  return (std::holds_alternative<View>(value) ? std::get<View>(value).form : std::get<Pending>(value).form).layout;
+  return (std::holds_alternative<View>(value) ? std::get<View>(value).form : std::get<Pending>(value).form)
+      .layout;
 }
 
 Strided strided(Builder& builder, const std::string& tensor) {
@@ -223,7 +236,8 @@ void copy_tensors(Builder& builder, const std::vector<std::pair<std::string, Str
   add_copy(builder, std::move(pieces), parts[0].second, reason);
 }
 
-Strided packed(Builder& builder, const std::string& tensor, const std::vector<int>& order, const std::string& reason) {
+Strided packed(Builder& builder, const std::string& tensor, const std::vector<int>& order,
+               const std::string& reason) {
   const TensorType type = builder.graph.type_of(tensor);
   const Layout layout = Layout::packed(type.shape, order);
   if (type.bytes() == 0) return builder.add_constant(Tensor(type));

@@ -41,7 +41,8 @@ std::vector<const Tensor*> pointers_to(const Node& node, const std::vector<Tenso
 
 bool Builder::begin(const Node& node) {
   node_ = &node;
-  if (!std::ranges::all_of(node.inputs, [&](const auto& name) { return name.empty() || is_constant(name); })) {
+  if (!std::ranges::all_of(node.inputs,
+                           [&](const auto& name) { return name.empty() || is_constant(name); })) {
     return true;
   }
   for (const std::string& output : node.outputs) {

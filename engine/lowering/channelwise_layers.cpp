@@ -39,23 +39,26 @@ Cover cover_of(const Builder& builder, const View& view, bool neighbours_may_sha
     cover.arrangement.pixel_lanes = pixel_lanes;
     cover.arrangement.cell_pixels = kLanes / std::gcd(kLanes, pixel_lanes);
     for (const auto& [plane, byte, c] : order) cover.arrangement.lanes[c] = byte / size;
-    for (start.byte = 0; std::ssize(cover.starts) < cover.arrangement.columns(); start.byte += kLanes * size) {
+    for (start.byte = 0; std::ssize(cover.starts) < cover.arrangement.columns();
+         start.byte += kLanes * size) {
       cover.starts.push_back(start);
     }
     return cover;
   }
   int current = -1;
   for (const auto& [plane, byte, c] : order) {
-    if (plane != current || byte >= cover.starts.back().byte + kLanes * size) cover.starts.push_back(view.lanes[c]);
+    if (plane != current || byte >= cover.starts.back().byte + kLanes * size)
+      cover.starts.push_back(view.lanes[c]);
     current = plane;
-    cover.arrangement.lanes[c] = (std::ssize(cover.starts) - 1) * kLanes + (byte - cover.starts.back().byte) / size;
+    cover.arrangement.lanes[c] =
+        (std::ssize(cover.starts) - 1) * kLanes + (byte - cover.starts.back().byte) / size;
   }
   cover.arrangement.pixel_lanes = std::ssize(cover.starts) * kLanes;
   return cover;
 }
 
-std::shared_ptr<Layer> channelwise_layer(Builder& builder, View& input, const Window2d& window, const Form& form,
-                                         Fill fill, std::unique_ptr<ChannelwiseSums> sums,
+std::shared_ptr<Layer> channelwise_layer(Builder& builder, View& input, const Window2d& window,
+                                         const Form& form, Fill fill, std::unique_ptr<ChannelwiseSums> sums,
                                          const std::string& kernel) {
   std::vector<Padding> paddings;
   input = pad(builder, of_one_type(builder, std::move(input)), window, fill, paddings);
@@ -88,7 +91,9 @@ View with_stored_zeros(Builder& builder, View input, const Window2d& window) {
   const bool ready = window.pads == Margins() || std::ranges::all_of(input.lanes, [&](const Lane& lane) {
                        return stored_zero(builder, lane).has_value();
                      });
-  return ready ? input : to_floats(builder, std::move(input), "the padding's zero is not among the 8-bit values", true);
+  return ready
+             ? input
+             : to_floats(builder, std::move(input), "the padding's zero is not among the 8-bit values", true);
 }
 
 DepthwiseProduct depthwise_product(Isa isa, bool bytes, const Filters& filters) {
@@ -99,8 +104,8 @@ DepthwiseProduct depthwise_product(Isa isa, bool bytes, const Filters& filters) 
 }
 
 // The bytes of each column's weights.
-size_t pack_depthwise(const Filters& filters, const Window2d& window, const Arrangement& arrangement, bool as_bytes,
-                      std::vector<std::byte>& packed) {
+size_t pack_depthwise(const Filters& filters, const Window2d& window, const Arrangement& arrangement,
+                      bool as_bytes, std::vector<std::byte>& packed) {
   const int rows = as_bytes ? 4 : 1;
   const size_t column_bytes = (1 + (window.height + rows - 1) / rows * window.width) * 64;
   packed.resize(arrangement.columns() * column_bytes);
@@ -110,8 +115,8 @@ size_t pack_depthwise(const Filters& filters, const Window2d& window, const Arra
     for (int tap = 0; tap < window.height * window.width; ++tap) {
       const int y = tap / window.width;
       const float weight = filters.of_output(c)[tap];
-      std::byte* to = &packed[lane / kLanes * column_bytes + (1 + y / rows * window.width + tap % window.width) * 64 +
-                              lane % kLanes * 4];
+      std::byte* to = &packed[lane / kLanes * column_bytes +
+                              (1 + y / rows * window.width + tap % window.width) * 64 + lane % kLanes * 4];
       if (as_bytes) {
         to[y % rows] = static_cast<std::byte>(static_cast<int>(weight));
       } else {
@@ -122,13 +127,15 @@ size_t pack_depthwise(const Filters& filters, const Window2d& window, const Arra
   return column_bytes;
 }
 
-View maximum_or_copy(Builder& builder, View input, const Window2d& window, const Form& form, const StepInfo& info) {
-  auto layer = channelwise_layer(builder, input, window, form, Fill::lowest, std::make_unique<WindowMaximum>(),
-                                 info.kernel);
+View maximum_or_copy(Builder& builder, View input, const Window2d& window, const Form& form,
+                     const StepInfo& info) {
+  auto layer = channelwise_layer(builder, input, window, form, Fill::lowest,
+                                 std::make_unique<WindowMaximum>(), info.kernel);
   layer->step->info.operation = info.operation;
   layer->step->info.conversion_reason = info.conversion_reason;
   View result = add_sink(builder, *layer, form, builder.buffer(input.lanes[0]).element, {});
-  for (int c = 0; c < form.channels; ++c) result.lanes[c].rescale(input.lanes[c].scale, input.lanes[c].offset);
+  for (int c = 0; c < form.channels; ++c)
+    result.lanes[c].rescale(input.lanes[c].scale, input.lanes[c].offset);
   return result;
 }
 
@@ -164,7 +171,8 @@ Pending window_sum_layer(Builder& builder, View input, const Window2d& window, c
   input = with_stored_zeros(builder, std::move(input), window);
   const int taps = window.height * window.width;
   // More bytes than this could overflow their 32-bit sum.
-  if (taps >= 1 << 23) input = to_floats(builder, std::move(input), "the window is too large for integer sums");
+  if (taps >= 1 << 23)
+    input = to_floats(builder, std::move(input), "the window is too large for integer sums");
   auto layer = channelwise_layer(builder, input, window, form, Fill::zero, std::make_unique<WindowSums>(),
                                  taps == 1 ? "elementwise" : "window_sum");
   return {form, layer, {undo_coding(input, taps)}};
@@ -174,7 +182,8 @@ Pending identity_layer(Builder& builder, const View& input) {
   return window_sum_layer(builder, input, {}, input.form);
 }
 
-Pending blend_layer(Builder& builder, View input, std::vector<Blend> ys, std::vector<Blend> xs, const Form& form) {
+Pending blend_layer(Builder& builder, View input, std::vector<Blend> ys, std::vector<Blend> xs,
+                    const Form& form) {
   auto sums = std::make_unique<BlendSums>();
   sums->ys = std::move(ys);
   sums->xs = std::move(xs);
@@ -189,17 +198,19 @@ View window_maximum(Builder& builder, View input, const Window2d& window, const 
   if (std::ranges::any_of(input.lanes, [](const Lane& lane) { return lane.scale < 0; })) {
     input = to_floats(builder, std::move(input), "a negative scale reverses the order of the values", true);
   }
-  return maximum_or_copy(builder, std::move(input), window, form,
-                         {.operation = fmt::format("MaxPool {}x{}", window.height, window.width), .kernel = "window_max"});
+  return maximum_or_copy(
+      builder, std::move(input), window, form,
+      {.operation = fmt::format("MaxPool {}x{}", window.height, window.width), .kernel = "window_max"});
 }
 
 View copy_of(Builder& builder, View input, const std::string& reason) {
   const Form form = input.form;
-  const bool upsamples = std::ranges::all_of(input.lanes, [](const Lane& lane) {
-    return lane.source.shift_y + lane.source.shift_x > 0;
-  });
+  const bool upsamples = std::ranges::all_of(
+      input.lanes, [](const Lane& lane) { return lane.source.shift_y + lane.source.shift_x > 0; });
   return maximum_or_copy(builder, std::move(input), {}, form,
-                         {.operation = upsamples ? "Resize" : "Copy", .kernel = "copy", .conversion_reason = upsamples ? "" : reason});
+                         {.operation = upsamples ? "Resize" : "Copy",
+                          .kernel = "copy",
+                          .conversion_reason = upsamples ? "" : reason});
 }
 
 }  // namespace spotter::engine

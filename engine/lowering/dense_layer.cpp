@@ -55,11 +55,18 @@ Arrangement arrange(const View& input, const Window2d& window, const Form& form,
 // Lays one layer's weights out against the bytes that its cells read.
 class DensePacker {
  public:
-  DensePacker(Builder& builder, Layer& layer, const View& input, const Filters& filters, const Window2d& window,
-              Product product)
-      : builder_(builder), layer_(layer), input_(input), filters_(filters), window_(window), product_(product),
-        taps_(window.height * window.width), group_inputs_(input.form.channels / filters.groups),
-        group_outputs_(filters.outputs / filters.groups), owners_(layer.arrangement.columns() * kLanes, {-1, -1}) {
+  DensePacker(Builder& builder, Layer& layer, const View& input, const Filters& filters,
+              const Window2d& window, Product product)
+      : builder_(builder),
+        layer_(layer),
+        input_(input),
+        filters_(filters),
+        window_(window),
+        product_(product),
+        taps_(window.height * window.width),
+        group_inputs_(input.form.channels / filters.groups),
+        group_outputs_(filters.outputs / filters.groups),
+        owners_(layer.arrangement.columns() * kLanes, {-1, -1}) {
     for (const Lane& lane : input.lanes) firsts_.push_back(read_window(builder, layer, lane, window));
     const Arrangement& arrangement = layer.arrangement;
     for (int pixel = 0; pixel < arrangement.cell_pixels; ++pixel) {
@@ -159,7 +166,8 @@ class DensePacker {
           place.byte >= groups_.back().second.byte + 4) {
         groups_.push_back(address);
       }
-      slots_[index] = (std::ssize(groups_) - 1) * per_group + (place.byte - groups_.back().second.byte) * per_group / 4;
+      slots_[index] =
+          (std::ssize(groups_) - 1) * per_group + (place.byte - groups_.back().second.byte) * per_group / 4;
     }
   }
 
@@ -183,8 +191,8 @@ class DensePacker {
 
 }  // namespace
 
-Pending dense_layer(Builder& builder, View input, const Filters& filters, const Window2d& window, const Form& form,
-                    const std::optional<Arrangement>& arrangement) {
+Pending dense_layer(Builder& builder, View input, const Filters& filters, const Window2d& window,
+                    const Form& form, const std::optional<Arrangement>& arrangement) {
   const std::string obstacle = obstacle_to_integers(builder, input, filters, window);
   if (!obstacle.empty()) {
     const bool vanishing = std::ranges::any_of(input.lanes, [](const Lane& lane) { return lane.scale == 0; });
@@ -195,7 +203,8 @@ Pending dense_layer(Builder& builder, View input, const Filters& filters, const 
   for (Padding& padding : paddings) padding.byte_buffer = filters.padding_buffer;
 
   const Product product = product_for(builder, obstacle.empty());
-  auto layer = new_layer(builder, input, form, arrangement ? *arrangement : arrange(input, window, form, product), "dense");
+  auto layer = new_layer(builder, input, form,
+                         arrangement ? *arrangement : arrange(input, window, form, product), "dense");
   CellStep& step = *layer->step;
   DensePacker packer(builder, *layer, input, filters, window, product);
   auto sums = std::make_unique<DenseSums>();
@@ -206,8 +215,8 @@ Pending dense_layer(Builder& builder, View input, const Filters& filters, const 
     step.info.weight_bytes += static_cast<std::int64_t>(sums->weights.back().bytes);
   }
   step.operations = step.info.weight_bytes / 64;
-  step.info.multiplications =
-      element_count(form.layout.shape) * (input.form.channels / filters.groups) * window.height * window.width;
+  step.info.multiplications = element_count(form.layout.shape) * (input.form.channels / filters.groups) *
+                              window.height * window.width;
   step.sums = std::move(sums);
   step.paddings = std::move(paddings);
   if (filters.padding_buffer >= 0) step.reads.push_back(filters.padding_buffer);

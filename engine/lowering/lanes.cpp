@@ -11,7 +11,9 @@
 namespace spotter::engine {
 namespace {
 
-bool is_byte(const Builder& builder, const Lane& lane) { return builder.buffer(lane).element == DataType::u8; }
+bool is_byte(const Builder& builder, const Lane& lane) {
+  return builder.buffer(lane).element == DataType::u8;
+}
 
 // Has the layer that wrote `buffer` store the bytes that the lanes stand for, and points them there.
 void store_at_origin(Builder& builder, int buffer, std::vector<Lane*> lanes) {
@@ -42,18 +44,20 @@ void store_at_origin(Builder& builder, int buffer, std::vector<Lane*> lanes) {
 }
 
 // What margins a lane's padding needs, if it lies outside its buffer at all.
-std::optional<Margins> margins_for(const Buffer& buffer, const Lane& lane, const Form& form, const Margins& pads) {
+std::optional<Margins> margins_for(const Buffer& buffer, const Lane& lane, const Form& form,
+                                   const Margins& pads) {
   const auto along = [](int first, int step, int count, int size, int before, int after) {
     const bool outside = (before == 0 || first < step) && (after == 0 || first + count * step >= size);
-    return outside ? std::optional(std::pair(before * step - first, first + (count - 1 + after) * step - size + 1))
+    return outside ? std::optional(
+                         std::pair(before * step - first, first + (count - 1 + after) * step - size + 1))
                    : std::nullopt;
   };
   const auto ys = along(lane.y, lane.source.step_y, form.height, buffer.height, pads.top, pads.bottom);
   const auto xs = along(lane.x, lane.source.step_x, form.width, buffer.width, pads.left, pads.right);
   if (!ys || !xs) return std::nullopt;
   const Margins& old = buffer.margins;
-  const Margins grown{std::max(old.top, ys->first), std::max(old.left, xs->first), std::max(old.bottom, ys->second),
-                      std::max(old.right, xs->second)};
+  const Margins grown{std::max(old.top, ys->first), std::max(old.left, xs->first),
+                      std::max(old.bottom, ys->second), std::max(old.right, xs->second)};
   return buffer.frozen && grown != old ? std::nullopt : std::optional(grown);
 }
 
@@ -72,8 +76,9 @@ void replace_lanes(View& view, const std::function<bool(int)>& pick, const std::
     part.lanes.push_back(view.lanes[c]);
   }
   if (picked.empty()) return;
-  part.form = picked.size() == view.lanes.size() ? view.form
-                                                 : Form::image(std::ssize(picked), view.form.height, view.form.width);
+  part.form = picked.size() == view.lanes.size()
+                  ? view.form
+                  : Form::image(std::ssize(picked), view.form.height, view.form.width);
   part = make(std::move(part));
   for (size_t i = 0; i < picked.size(); ++i) view.lanes[picked[i]] = part.lanes[i];
 }
@@ -82,13 +87,16 @@ View to_floats(Builder& builder, View view, const std::string& reason, bool plai
   const auto convert = [&](const View& part) {
     return store(builder, identity_layer(builder, part), DataType::f32, reason);
   };
-  replace_lanes(view, [&](int c) { return is_byte(builder, view.lanes[c]); }, convert);
-  replace_lanes(view, [&](int c) { return plain && (view.lanes[c].scale != 1 || view.lanes[c].offset != 0); }, convert);
+  replace_lanes(
+      view, [&](int c) { return is_byte(builder, view.lanes[c]); }, convert);
+  replace_lanes(
+      view, [&](int c) { return plain && (view.lanes[c].scale != 1 || view.lanes[c].offset != 0); }, convert);
   return view;
 }
 
 View of_one_type(Builder& builder, View view) {
-  return holds_bytes(builder, view) ? view : to_floats(builder, std::move(view), "the other channels are floats");
+  return holds_bytes(builder, view) ? view
+                                    : to_floats(builder, std::move(view), "the other channels are floats");
 }
 
 View to_bytes(Builder& builder, View view, const std::vector<float>& by, const std::vector<float>& plus) {
@@ -107,7 +115,8 @@ View to_bytes(Builder& builder, View view, const std::vector<float>& by, const s
         view, [&](int c) { return is_byte(builder, view.lanes[c]) == bytes && !is_done(view.lanes[c]); },
         [&](const View& part) {
           return store(builder, identity_layer(builder, part), DataType::u8,
-                       bytes ? "the model asks for other steps than the bytes have" : "the floats come from no layer that could round them");
+                       bytes ? "the model asks for other steps than the bytes have"
+                             : "the floats come from no layer that could round them");
         });
   }
   for (Lane& lane : view.lanes) lane = {lane.source, lane.y, lane.x, lane.byte};
@@ -124,7 +133,8 @@ std::optional<float> stored_zero(const Builder& builder, const Lane& lane) {
 
 View pad(Builder& builder, View view, const Window2d& window, Fill fill, std::vector<Padding>& paddings) {
   const bool padded = window.pads != Margins();
-  const bool pointwise = !padded && window.height * window.width == 1 && window.stride_y == 1 && window.stride_x == 1;
+  const bool pointwise =
+      !padded && window.height * window.width == 1 && window.stride_y == 1 && window.stride_x == 1;
   const auto value_of = [&](const Lane& lane) {
     if (fill == Fill::zero) return stored_zero(builder, lane).value_or(0);
     return is_byte(builder, lane) ? 0 : -std::numeric_limits<float>::infinity();
@@ -136,12 +146,15 @@ View pad(Builder& builder, View view, const Window2d& window, Fill fill, std::ve
     const int buffer = lane.source.buffer;
     if (!pointwise && lane.source.shift_y + lane.source.shift_x > 0) unfit.insert(buffer);
     if (!padded) continue;
-    const bool agreed = values.try_emplace({buffer, lane.byte}, value_of(lane)).first->second == value_of(lane);
+    const bool agreed =
+        values.try_emplace({buffer, lane.byte}, value_of(lane)).first->second == value_of(lane);
     if (!agreed || !margins_for(builder.buffer(lane), lane, view.form, window.pads)) unfit.insert(buffer);
   }
   replace_lanes(
       view, [&](int c) { return unfit.contains(view.lanes[c].source.buffer); },
-      [&](View part) { return copy_of(builder, std::move(part), "the input has no room around it for the padding"); });
+      [&](View part) {
+        return copy_of(builder, std::move(part), "the input has no room around it for the padding");
+      });
   if (!padded) return view;
 
   for (const Lane& lane : view.lanes) {

@@ -26,12 +26,13 @@ struct Filters {
 };
 
 // `form` is the result's. Any convolution can be dense, and a depthwise one is faster as such.
-Pending dense_layer(Builder& builder, View input, const Filters& filters, const Window2d& window, const Form& form,
-                    const std::optional<Arrangement>& arrangement = std::nullopt);
+Pending dense_layer(Builder& builder, View input, const Filters& filters, const Window2d& window,
+                    const Form& form, const std::optional<Arrangement>& arrangement = std::nullopt);
 Pending depthwise_layer(Builder& builder, View input, const Filters& filters, const Window2d& window,
                         const Form& form);
 Pending window_sum_layer(Builder& builder, View input, const Window2d& window, const Form& form);
-Pending blend_layer(Builder& builder, View input, std::vector<Blend> ys, std::vector<Blend> xs, const Form& form);
+Pending blend_layer(Builder& builder, View input, std::vector<Blend> ys, std::vector<Blend> xs,
+                    const Form& form);
 // The view's own values, open to more terms.
 Pending identity_layer(Builder& builder, const View& input);
 View window_maximum(Builder& builder, View input, const Window2d& window, const Form& form);
@@ -44,6 +45,7 @@ std::shared_ptr<Layer> new_layer(const Builder& builder, const View& input, cons
 // Puts the layer into the plan if need be, and gives it one more buffer to write.
 View add_sink(Builder& builder, Layer& layer, const Form& form, DataType element, Sink sink);
 // The reader for a lane's windows, and the place of the first tap.
-std::pair<int, Place> read_window(const Builder& builder, Layer& layer, const Lane& lane, const Window2d& window);
+std::pair<int, Place> read_window(const Builder& builder, Layer& layer, const Lane& lane,
+                                  const Window2d& window);
 
 }  // namespace spotter::engine

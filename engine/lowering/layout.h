@@ -40,7 +40,9 @@ struct Form {
   // One row of pixels, whose channels lie along `axis`.
   static Form rows(const Layout& like, int axis);
 
-  bool is_pixel_axis(int axis) const { return layout.shape[axis] > 1 && layout.strides[axis] % channels == 0; }
+  bool is_pixel_axis(int axis) const {
+    return layout.shape[axis] > 1 && layout.strides[axis] % channels == 0;
+  }
   // No axis runs over both channels and pixels. What follows needs that.
   bool separable() const;
   // The tensor's shape with every pixel axis cut to one.

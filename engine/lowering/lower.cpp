@@ -11,8 +11,10 @@ void add_pixel_input(Builder& builder, const PixelInput& pixels) {
   const Graph& graph = builder.graph;
   const Shape& shape = graph.type_of(graph.inputs[0]).shape;
   const int axis = pixels.channels_last ? 3 : 1;
-  if (graph.inputs.size() != 1 || shape.size() != 4 || shape[0] != 1 || shape[axis] != std::ssize(pixels.scale)) {
-    fail("the model must take one picture of {} channels, but its input is {}", pixels.scale.size(), to_string(shape));
+  if (graph.inputs.size() != 1 || shape.size() != 4 || shape[0] != 1 ||
+      shape[axis] != std::ssize(pixels.scale)) {
+    fail("the model must take one picture of {} channels, but its input is {}", pixels.scale.size(),
+         to_string(shape));
   }
   const int top = pixels.channels_last ? 1 : 2;
   View view{Form::image(shape[axis], shape[top], shape[top + 1])};
@@ -23,7 +25,8 @@ void add_pixel_input(Builder& builder, const PixelInput& pixels) {
                                          .pixel_bytes = view.form.channels,
                                          .pinned = true});
   for (int c = 0; c < view.form.channels; ++c) {
-    view.lanes.push_back({.source = {buffer}, .byte = c, .scale = pixels.scale[c], .offset = pixels.offset[c]});
+    view.lanes.push_back(
+        {.source = {buffer}, .byte = c, .scale = pixels.scale[c], .offset = pixels.offset[c]});
   }
   if (!fits_lanes(builder, graph.inputs[0])) {
     fail("the model's input is {}; a picture can be given only as floats or bytes",
@@ -35,7 +38,8 @@ void add_pixel_input(Builder& builder, const PixelInput& pixels) {
 }
 
 void add_inputs(Builder& builder) {
-  for (const std::string& name : builder.graph.inputs) builder.plan.input_types.push_back(builder.graph.type_of(name));
+  for (const std::string& name : builder.graph.inputs)
+    builder.plan.input_types.push_back(builder.graph.type_of(name));
   if (builder.options.pixels) return add_pixel_input(builder, *builder.options.pixels);
   for (const std::string& name : builder.graph.inputs) {
     const TensorType& type = builder.graph.type_of(name);
@@ -74,7 +78,8 @@ void lower_plainly(Builder& builder, const Node& node) {
       given[i] = Tensor::borrow(known[i].type(), context.origins[array.buffer] + array.offset);
     }
     std::vector<Tensor> results;
-    for (size_t i = 0; i < types.size(); ++i) results.push_back(Tensor::borrow(types[i], context.origins[writes[i]]));
+    for (size_t i = 0; i < types.size(); ++i)
+      results.push_back(Tensor::borrow(types[i], context.origins[writes[i]]));
     in_context(describe(node), [&] { op->evaluate(node, pointers_to(node, given), results); });
   });
 }

@@ -41,7 +41,8 @@ void WeightMatrix::take_group(float* weights, std::vector<std::byte>& bytes) con
       const int first = std::clamp(static_cast<int>(weights[i]), -128, 127);
       int second = std::clamp(static_cast<int>(weights[i + 1]), -128, 127);
       // 255 * 128 is the most that a pair of products may add up to.
-      if (product_ == Product::small_bytes) second = std::clamp(second, -128 - std::min(first, 0), 128 - std::max(first, 0));
+      if (product_ == Product::small_bytes)
+        second = std::clamp(second, -128 - std::min(first, 0), 128 - std::max(first, 0));
       weights[i] -= narrow[i] = static_cast<std::int8_t>(first);
       weights[i + 1] -= narrow[i + 1] = static_cast<std::int8_t>(second);
     }

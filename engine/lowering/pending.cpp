@@ -52,7 +52,8 @@ Place read_operand(const Builder& builder, Layer& layer, const std::vector<Lane>
   stage.list = list;
   stage.operand_is_bytes = size == 1;
   for (int column = 0; column < arrangement.columns(); ++column) {
-    stage.columns.push_back(arrangement.cell_pixels > 1 ? (column * kLanes - arrangement.lanes[0]) * size : 0);
+    stage.columns.push_back(arrangement.cell_pixels > 1 ? (column * kLanes - arrangement.lanes[0]) * size
+                                                        : 0);
   }
   for (size_t c = 0; c < operand.size() && arrangement.cell_pixels == 1; ++c) {
     const int lane = arrangement.lanes[c];
@@ -119,12 +120,14 @@ std::shared_ptr<Layer> new_layer(const Builder& builder, const View& input, cons
   return layer;
 }
 
-std::pair<int, Place> read_window(const Builder& builder, Layer& layer, const Lane& lane, const Window2d& window) {
+std::pair<int, Place> read_window(const Builder& builder, Layer& layer, const Lane& lane,
+                                  const Window2d& window) {
   const int pixels = layer.arrangement.cell_pixels;
   Source source = lane.source;
   Reach reach{lane.y - window.pads.top * source.step_y, lane.x - window.pads.left * source.step_x};
   reach.bottom = reach.top + (window.height - 1) * window.dilation_y * source.step_y;
-  reach.right = reach.left + ((window.width - 1) * window.dilation_x + (pixels - 1) * window.stride_x) * source.step_x;
+  reach.right =
+      reach.left + ((window.width - 1) * window.dilation_x + (pixels - 1) * window.stride_x) * source.step_x;
   source.step_y *= window.stride_y;
   source.step_x *= window.stride_x * pixels;
   return {layer.step->add_reader(source, reach),
@@ -135,15 +138,17 @@ View add_sink(Builder& builder, Layer& layer, const Form& form, DataType element
   const Arrangement& arrangement = layer.arrangement;
   const int size = static_cast<int>(size_of(element));
   sink.used_lanes = arrangement.lanes;
-  sink.buffer = builder.add_buffer({.element = element,
-                                    .height = form.height,
-                                    .width = form.width,
-                                    .pixel_bytes = arrangement.pixel_lanes * size,
-                                    .margins = {.right = layer.step->width * arrangement.cell_pixels - form.width}});
+  sink.buffer =
+      builder.add_buffer({.element = element,
+                          .height = form.height,
+                          .width = form.width,
+                          .pixel_bytes = arrangement.pixel_lanes * size,
+                          .margins = {.right = layer.step->width * arrangement.cell_pixels - form.width}});
   if (layer.unplaced) layer.position = builder.add_step(std::move(layer.unplaced));
   builder.add_written(layer.position, sink.buffer);
   View view{form};
-  for (const int lane : arrangement.lanes) view.lanes.push_back({.source = {sink.buffer}, .byte = lane * size});
+  for (const int lane : arrangement.lanes)
+    view.lanes.push_back({.source = {sink.buffer}, .byte = lane * size});
   layer.step->sinks.push_back(std::move(sink));
   return view;
 }
@@ -160,7 +165,8 @@ View store(Builder& builder, Pending pending, DataType element, const std::strin
   for (const Term& term : pending.terms) {
     Stage stage{term.kind, by_lane(layer.arrangement, term.scale), by_lane(layer.arrangement, term.offset),
                 term.activation};
-    sink.operands.push_back(term.operand.empty() ? Place() : read_operand(builder, layer, term.operand, stage));
+    sink.operands.push_back(term.operand.empty() ? Place()
+                                                 : read_operand(builder, layer, term.operand, stage));
     sink.finish.stages.push_back(std::move(stage));
   }
   record(layer.step->info, pending, reason);

@@ -14,7 +14,8 @@ View to_bytes(Builder& builder, View view, const std::vector<float>& by, const s
 
 bool holds_bytes(const Builder& builder, const View& view);
 // Replaces the lanes that `pick` names by what `make` gives for a view of them alone.
-void replace_lanes(View& view, const std::function<bool(int channel)>& pick, const std::function<View(View)>& make);
+void replace_lanes(View& view, const std::function<bool(int channel)>& pick,
+                   const std::function<View(View)>& make);
 // Lanes of bytes become floats. With `plain`, every lane gets the scale 1 and the offset 0 too.
 View to_floats(Builder& builder, View view, const std::string& reason, bool plain = false);
 // All bytes or all floats.
@@ -38,7 +39,8 @@ View in_axis_order(View view);
 
 Strided strided(Builder& builder, const std::string& tensor);
 // The tensor without gaps, its axes nested in the given order.
-Strided packed(Builder& builder, const std::string& tensor, const std::vector<int>& order, const std::string& reason);
+Strided packed(Builder& builder, const std::string& tensor, const std::vector<int>& order,
+               const std::string& reason);
 Strided row_major(Builder& builder, const std::string& tensor, const std::string& reason);
 // The layout that tells in which order the tensor's axes are nested now.
 const Layout& layout_of(Builder& builder, const std::string& tensor);

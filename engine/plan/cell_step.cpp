@@ -67,7 +67,8 @@ void CellStep::settle(const Buffers& buffers) {
   for (Sink& sink : sinks) {
     for (size_t i = 0; i < sink.finish.stages.size(); ++i) {
       Stage& stage = sink.finish.stages[i];
-      for (auto& column : stage.columns) column += sink.operands[i].in(buffers[readers[stage.list].source.buffer]);
+      for (auto& column : stage.columns)
+        column += sink.operands[i].in(buffers[readers[stage.list].source.buffer]);
     }
     if (!sink.finish.stages.empty()) sink.kernel = finish_kernel(isa, sink.finish);
     cell_cost_ += columns * (3 + 3 * std::ssize(sink.finish.stages));
@@ -76,7 +77,8 @@ void CellStep::settle(const Buffers& buffers) {
   }
   // Sums should stay in the first-level cache, unless that means fetching large weights again and again.
   const bool heavy = info.weight_bytes > 256 * 1024;
-  chunk_cells_ = heavy ? 240 : std::clamp(288 / sums->blocks[0].columns / kCellsInStep * kCellsInStep, 72, 240);
+  chunk_cells_ =
+      heavy ? 240 : std::clamp(288 / sums->blocks[0].columns / kCellsInStep * kCellsInStep, 72, 240);
 }
 
 void CellStep::fill_margins(const Context& context) const {
@@ -144,7 +146,8 @@ void CellStep::run(const Context& context) const {
       bench.runs[count++] = run;
     }
     const int band = part % bands;
-    compute(locate(context, {bench.runs, count}, bench), blocks * band / bands, blocks * (band + 1) / bands, bench);
+    compute(locate(context, {bench.runs, count}, bench), blocks * band / bands, blocks * (band + 1) / bands,
+            bench);
   };
   const int parts = static_cast<int>((cells + size - 1) / size) * bands;
   if (members > 1) return context.team.share(parts, work);

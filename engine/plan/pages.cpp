@@ -18,7 +18,8 @@ std::shared_ptr<std::byte> zeroed_pages(size_t bytes) {
   const size_t mapped = bytes + kHugePage;
   void* start = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) fail("out of memory: the model asked for {} MiB more", bytes >> 20);
-  std::byte* aligned = static_cast<std::byte*>(start) + (-reinterpret_cast<std::uintptr_t>(start) % kHugePage);
+  std::byte* aligned =
+      static_cast<std::byte*>(start) + (-reinterpret_cast<std::uintptr_t>(start) % kHugePage);
   madvise(aligned, bytes, MADV_HUGEPAGE);
   return {aligned, [start, mapped](std::byte*) { munmap(start, mapped); }};
 }

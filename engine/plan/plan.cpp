@@ -102,11 +102,13 @@ void complete(Plan& plan) {
   drop_unneeded_steps(plan);
   plan.memory = map_memory(plan, std::vector<bool>(plan.buffers.size()));
   // Kernels keep offsets within a buffer in 32 bits.
-  const bool oversized = std::ranges::any_of(plan.buffers, [](const Buffer& b) { return b.bytes() >> 31 != 0; });
+  const bool oversized =
+      std::ranges::any_of(plan.buffers, [](const Buffer& b) { return b.bytes() >> 31 != 0; });
   if (oversized || plan.memory.bytes > kMaxActivationBytes) {
-    fail("the model needs {} MiB for its activations; the limit is {} MiB, and 2048 MiB for one tensor. Use a "
-         "smaller input size",
-         plan.memory.bytes / kMiB, kMaxActivationBytes / kMiB);
+    fail(
+        "the model needs {} MiB for its activations; the limit is {} MiB, and 2048 MiB for one tensor. Use a "
+        "smaller input size",
+        plan.memory.bytes / kMiB, kMaxActivationBytes / kMiB);
   }
   for (const auto& step : plan.steps) step->settle(plan.buffers);
   describe_steps(plan);
@@ -120,7 +122,8 @@ Arena::Arena(const Plan& plan, const MemoryMap& map) : block_(zeroed_pages(map.b
   }
 }
 
-std::vector<Tensor> Arena::tensors(const std::vector<Port>& ports, const std::vector<TensorType>& types) const {
+std::vector<Tensor> Arena::tensors(const std::vector<Port>& ports,
+                                   const std::vector<TensorType>& types) const {
   std::vector<Tensor> tensors;
   for (size_t i = 0; i < ports.size(); ++i) {
     tensors.push_back(Tensor::borrow(types[i], origins_[ports[i].buffer] + ports[i].offset));

@@ -15,7 +15,8 @@ void DenseSums::settle(const Buffers& buffers, std::span<const Reader> readers) 
   for (Weights& block : weights) {
     for (size_t reader = 0; reader < block.groups.size(); ++reader) {
       for (int i = 0; i < block.groups[reader]; ++i) {
-        block.offsets.push_back(block.places[block.offsets.size()].in(buffers[readers[reader].source.buffer]));
+        block.offsets.push_back(
+            block.places[block.offsets.size()].in(buffers[readers[reader].source.buffer]));
       }
     }
     block.places = {};
@@ -68,7 +69,8 @@ void WindowSums::settle(const Buffers& buffers, std::span<const Reader> readers)
   for (const Column& column : columns) {
     auto& taps = taps_[column.reader];
     for (int tap = static_cast<int>(taps.size()); tap < window.height * window.width; ++tap) {
-      taps.push_back(tap / window.width * column.window.row_step + tap % window.width * column.window.tap_step);
+      taps.push_back(tap / window.width * column.window.row_step +
+                     tap % window.width * column.window.tap_step);
     }
   }
 }
@@ -86,8 +88,9 @@ void WindowMaximum::settle(const Buffers& buffers, std::span<const Reader> reade
   WindowSums::settle(buffers, readers);
   blocks.clear();
   for (int i = 0; i < std::ssize(columns); ++i) {
-    const bool follows = i > 0 && columns[i].reader == columns[i - 1].reader &&
-                         columns[i].offset == columns[i - 1].offset + (columns[i].bytes ? kLanes : 4 * kLanes);
+    const bool follows =
+        i > 0 && columns[i].reader == columns[i - 1].reader &&
+        columns[i].offset == columns[i - 1].offset + (columns[i].bytes ? kLanes : 4 * kLanes);
     if (!follows) blocks.push_back({i, 0});
     ++blocks.back().columns;
   }

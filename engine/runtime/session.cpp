@@ -17,12 +17,14 @@ float saturated_share(const Step& step, const Context& context) {
   std::int64_t saturated = 0;
   for (const Sink& sink : layer->sinks) {
     const Buffer& buffer = context.buffers[sink.buffer];
-    if (buffer.element != DataType::u8 || sink.kernel == nullptr || !layer->info.conversion_reason.empty()) continue;
+    if (buffer.element != DataType::u8 || sink.kernel == nullptr || !layer->info.conversion_reason.empty())
+      continue;
     const auto low = static_cast<std::byte>(sink.clips_low_values ? 0 : 255);
     for (int y = 0; y < buffer.height; ++y) {
       const std::byte* pixel = context.origins[sink.buffer] + y * buffer.row_bytes();
       for (int x = 0; x < buffer.width; ++x, pixel += buffer.pixel_bytes) {
-        for (const int lane : sink.used_lanes) saturated += (pixel[lane] == std::byte{255}) | (pixel[lane] == low);
+        for (const int lane : sink.used_lanes)
+          saturated += (pixel[lane] == std::byte{255}) | (pixel[lane] == low);
       }
     }
     values += std::ssize(sink.used_lanes) * buffer.height * buffer.width;

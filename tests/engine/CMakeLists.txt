@@ -1,1 +1,2 @@
 spotter_test(graph_test FOLDERS graph LINK spotter_test_graphs)
+spotter_test(engine_runtime_test FOLDERS runtime LINK spotter_engine spotter_test_graphs)

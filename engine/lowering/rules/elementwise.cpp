@@ -16,13 +16,15 @@ std::optional<Form> working_form(Builder& builder, const std::string& tensor) {
   if (!fits_lanes(builder, tensor)) return std::nullopt;
   const Value& value = builder.value(tensor);
   if (!std::holds_alternative<Strided>(value)) {
-    const Form& form = std::holds_alternative<View>(value) ? std::get<View>(value).form : std::get<Pending>(value).form;
+    const Form& form =
+        std::holds_alternative<View>(value) ? std::get<View>(value).form : std::get<Pending>(value).form;
     if (form.separable()) return form;
   }
   const Layout& layout = layout_of(builder, tensor);
   if (layout.rank() == 0) return std::nullopt;
   // An input picture is bound for a convolution.
-  if (layout.rank() == 4 && layout.shape[0] == 1 && builder.wiring.producer(tensor) == nullptr && layout.shape[3] > 4) {
+  if (layout.rank() == 4 && layout.shape[0] == 1 && builder.wiring.producer(tensor) == nullptr &&
+      layout.shape[3] > 4) {
     return Form::image(layout.shape[1], layout.shape[2], layout.shape[3]);
   }
   const int innermost = layout.order().back();
@@ -60,8 +62,8 @@ std::optional<std::vector<float>> coding_of(Builder& builder, const Node& node, 
   return by_channel(values->reshaped(shape), form);
 }
 
-bool yield_rescaled(Builder& builder, const std::string& tensor, const Form& form, const std::vector<float>& by,
-                    const std::vector<float>& plus) {
+bool yield_rescaled(Builder& builder, const std::string& tensor, const Form& form,
+                    const std::vector<float>& by, const std::vector<float>& plus) {
   if (const Pending* found = pending_in(builder, tensor, form)) {
     Pending pending = *found;
     pending.rescale(by, plus);
@@ -83,7 +85,8 @@ bool lines_up(const Builder& builder, const std::vector<Lane>& operand, const Ar
   const Buffer& buffer = builder.buffer(first);
   const int size = static_cast<int>(size_of(buffer.element));
   const bool shared = arrangement.cell_pixels > 1;
-  if (shared && (first.source.step_x != 1 || first.source.shift_x != 0 || buffer.pixel_bytes != arrangement.pixel_lanes * size)) {
+  if (shared && (first.source.step_x != 1 || first.source.shift_x != 0 ||
+                 buffer.pixel_bytes != arrangement.pixel_lanes * size)) {
     return false;
   }
   std::map<int, int> starts;
@@ -103,13 +106,15 @@ bool lines_up(const Builder& builder, const std::vector<Lane>& operand, const Ar
 View line_up(Builder& builder, View operand, const Arrangement& arrangement) {
   if (lines_up(builder, operand.lanes, arrangement)) return operand;
   View stored = of_one_type(builder, operand);
-  const bool repeated = arrangement.cell_pixels == 1 && std::ranges::all_of(stored.lanes, [](const Lane& lane) {
-    return lane.source.step_y == 0 && lane.source.step_x == 0;
-  });
+  const bool repeated =
+      arrangement.cell_pixels == 1 && std::ranges::all_of(stored.lanes, [](const Lane& lane) {
+        return lane.source.step_y == 0 && lane.source.step_x == 0;
+      });
   if (repeated) stored.form = Form::image(operand.form.channels, 1, 1);
   if (arrangement.cell_pixels > 1) {
-    replace_lanes(stored, [&](int c) { return stored.lanes[c].source.shift_x > 0; },
-                  [&](View part) { return copy_of(builder, std::move(part), "few channels share a vector"); });
+    replace_lanes(
+        stored, [&](int c) { return stored.lanes[c].source.shift_x > 0; },
+        [&](View part) { return copy_of(builder, std::move(part), "few channels share a vector"); });
   }
   const std::vector<Lane> coding = stored.lanes;
   for (Lane& lane : stored.lanes) lane = {lane.source, lane.y, lane.x, lane.byte};
@@ -123,7 +128,8 @@ View line_up(Builder& builder, View operand, const Arrangement& arrangement) {
   Pending moved = dense_layer(builder, stored, ones, {}, stored.form, arrangement);
   moved.layer->step->info.multiplications = 0;
   operand.lanes = store(builder, std::move(moved), builder.buffer(coding[0]).element,
-                        "the two operands have their channels in different places").lanes;
+                        "the two operands have their channels in different places")
+                      .lanes;
   for (int c = 0; c < channels; ++c) {
     operand.lanes[c].rescale(coding[c].scale, coding[c].offset);
     if (repeated) operand.lanes[c].source = {operand.lanes[c].source.buffer, 0, 0};
@@ -208,7 +214,8 @@ bool lower_arithmetic(Builder& builder, const Node& node) {
   if (builder.graph.type_of(node.outputs[0]).element != DataType::f32) return false;
   for (const int i : {0, 1}) {
     const Node* gate = builder.wiring.producer(node.inputs[1 - i]);
-    if (node.op != "Mul" || gate == nullptr || gate->op != "Sigmoid" || gate->inputs[0] != node.inputs[i]) continue;
+    if (node.op != "Mul" || gate == nullptr || gate->op != "Sigmoid" || gate->inputs[0] != node.inputs[i])
+      continue;
     const auto form = working_form(builder, node.inputs[i]);
     if (!form) return false;
     Pending pending = open_terms(builder, node.inputs[i], *form);
@@ -257,7 +264,8 @@ bool lower_activation(Builder& builder, const Node& node) {
 }
 
 bool lower_quantize(Builder& builder, const Node& node) {
-  const auto form = fits_lanes(builder, node.outputs[0]) ? working_form(builder, node.inputs[0]) : std::nullopt;
+  const auto form =
+      fits_lanes(builder, node.outputs[0]) ? working_form(builder, node.inputs[0]) : std::nullopt;
   auto by = form ? coding_of(builder, node, 1, *form) : std::nullopt;
   auto plus = form ? coding_of(builder, node, 2, *form) : std::nullopt;
   if (!by || !plus) return false;
@@ -292,8 +300,8 @@ bool lower_dequantize(Builder& builder, const Node& node) {
 
 bool lower_cast(Builder& builder, const Node& node) {
   const Value& value = builder.value(node.inputs[0]);
-  return builder.graph.type_of(node.outputs[0]).element == DataType::f32 && !std::holds_alternative<Strided>(value) &&
-         builder.yield(value);
+  return builder.graph.type_of(node.outputs[0]).element == DataType::f32 &&
+         !std::holds_alternative<Strided>(value) && builder.yield(value);
 }
 
 }  // namespace spotter::engine

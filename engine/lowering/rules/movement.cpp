@@ -9,7 +9,8 @@ namespace {
 
 Layout& layout_in(Value& value) {
   if (auto* array = std::get_if<Strided>(&value)) return array->layout;
-  return (std::holds_alternative<View>(value) ? std::get<View>(value).form : std::get<Pending>(value).form).layout;
+  return (std::holds_alternative<View>(value) ? std::get<View>(value).form : std::get<Pending>(value).form)
+      .layout;
 }
 
 bool reshape_in_place(Value& value, const Shape& shape) {
@@ -31,7 +32,8 @@ std::pair<Layout, std::int64_t> part_of(const Layout& whole, const SliceRange& r
 
 Strided slice_array(Strided array, const SliceRange& range) {
   const auto [layout, offset] = part_of(array.layout, range);
-  return {array.buffer, array.offset + offset * static_cast<std::int64_t>(size_of(array.element)), array.element, layout};
+  return {array.buffer, array.offset + offset * static_cast<std::int64_t>(size_of(array.element)),
+          array.element, layout};
 }
 
 std::optional<View> slice_view(View view, SliceRange range) {
@@ -43,7 +45,8 @@ std::optional<View> slice_view(View view, SliceRange range) {
     if (range.shape[axis] != size || range.steps[axis] != 1) {
       const bool across = stride == 1 && size == whole.width;
       if (!across && (stride != whole.width || size != whole.height)) return std::nullopt;
-      if (!slice_pixels(view, across ? 1 : 0, range.starts[axis], range.steps[axis], range.shape[axis])) return std::nullopt;
+      if (!slice_pixels(view, across ? 1 : 0, range.starts[axis], range.steps[axis], range.shape[axis]))
+        return std::nullopt;
       view.form.layout.shape[axis] = range.shape[axis];
     }
     range.starts[axis] = 0;
@@ -86,7 +89,8 @@ std::optional<View> join_channels(Builder& builder, const Node& node, int axis) 
   for (std::int64_t round = 0; round < rounds; ++round) {
     for (const View& part : parts) {
       const std::int64_t count = part.form.channels / rounds;
-      joined.lanes.insert(joined.lanes.end(), part.lanes.begin() + round * count, part.lanes.begin() + (round + 1) * count);
+      joined.lanes.insert(joined.lanes.end(), part.lanes.begin() + round * count,
+                          part.lanes.begin() + (round + 1) * count);
     }
   }
   return joined;
@@ -123,7 +127,8 @@ bool lower_transpose(Builder& builder, const Node& node) {
   Value value = builder.value(node.inputs[0]);
   Integers reversed = first_integers(layout_in(value).rank());
   std::ranges::reverse(reversed);
-  layout_in(value) = layout_in(value).transposed(resolve_axes(node.integers("perm", reversed), reversed.size()));
+  layout_in(value) =
+      layout_in(value).transposed(resolve_axes(node.integers("perm", reversed), reversed.size()));
   return builder.yield(std::move(value));
 }
 
@@ -153,7 +158,8 @@ bool lower_gather(Builder& builder, const Node& node) {
   const int axis = resolve_axis(node.integer("axis", 0), shape.size());
   const std::int64_t start = index->integers()[0];
   if (start < -shape[axis] || start >= shape[axis]) return false;
-  Value part = slice_value(builder, node.inputs[0], range_along(shape, axis, start < 0 ? start + shape[axis] : start, 1));
+  Value part = slice_value(builder, node.inputs[0],
+                           range_along(shape, axis, start < 0 ? start + shape[axis] : start, 1));
   return reshape_in_place(part, shape_of(builder, node.outputs[0])) && builder.yield(std::move(part));
 }
 
@@ -162,10 +168,12 @@ bool lower_concat(Builder& builder, const Node& node) {
   const int axis = resolve_axis(node.integer("axis", 0), type.shape.size());
   if (auto joined = join_channels(builder, node, axis)) return builder.yield(std::move(*joined));
 
-  const std::string& largest = *std::ranges::max_element(node.inputs, {}, [&](const auto& name) { return shape_of(builder, name)[axis]; });
-  const Strided whole = builder.add_array(
-      type.element, builder.wiring.is_output(node.outputs[0]) ? Layout::row_major(type.shape)
-                                                              : Layout::packed(type.shape, layout_of(builder, largest).order()));
+  const std::string& largest = *std::ranges::max_element(
+      node.inputs, {}, [&](const auto& name) { return shape_of(builder, name)[axis]; });
+  const Strided whole =
+      builder.add_array(type.element, builder.wiring.is_output(node.outputs[0])
+                                          ? Layout::row_major(type.shape)
+                                          : Layout::packed(type.shape, layout_of(builder, largest).order()));
   std::vector<std::pair<std::string, Strided>> parts;
   std::int64_t start = 0;
   for (const std::string& input : node.inputs) {

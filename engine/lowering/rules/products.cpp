@@ -19,10 +19,13 @@ std::vector<float> for_each_output(const Tensor& values, int outputs) {
 Filters filters_of(Builder& builder, const std::string& tensor, int axis) {
   const Shape& shape = shape_of(builder, tensor);
   const Strides strides = dense_strides(shape);
-  Filters filters{.outputs = static_cast<int>(shape[axis]), .output_stride = strides[axis], .input_stride = strides[1 - axis]};
+  Filters filters{.outputs = static_cast<int>(shape[axis]),
+                  .output_stride = strides[axis],
+                  .input_stride = strides[1 - axis]};
   filters.bias.resize(filters.outputs);
   const Node* coded = builder.wiring.producer(tensor);
-  if (coded != nullptr && coded->op == "DequantizeLinear" && size_of(builder.graph.type_of(coded->inputs[0]).element) == 1) {
+  if (coded != nullptr && coded->op == "DequantizeLinear" &&
+      size_of(builder.graph.type_of(coded->inputs[0]).element) == 1) {
     const Tensor& scale = *builder.constant(coded->inputs[1]);
     filters.integers = scale.count() == 1 || (scale.rank() == 1 && coded->integer("axis", 1) == axis);
   }
@@ -36,7 +39,8 @@ Filters filters_of(Builder& builder, const std::string& tensor, int axis) {
   const auto zeros = for_each_output(*builder.constant(coded->inputs[2]), filters.outputs);
   if (std::ranges::count(zeros, 0) < filters.outputs) {
     const auto values = filters.values.as<float>();
-    for (size_t i = 0; i < values.size(); ++i) values[i] -= zeros[i / filters.output_stride % filters.outputs];
+    for (size_t i = 0; i < values.size(); ++i)
+      values[i] -= zeros[i / filters.output_stride % filters.outputs];
   }
   return filters;
 }
@@ -101,8 +105,8 @@ bool lower_live_product(Builder& builder, const Node& node) {
         const std::int64_t index = part / bands;
         const std::int64_t row = part % bands * kBand;
         float* to = reinterpret_cast<float*>(context.origins[result.buffer]) + (index * rows + row) * columns;
-        matrix_product(std::min(kBand, rows - row), columns, depth, a.at(context, index, row), b.at(context, index, 0),
-                       to, columns);
+        matrix_product(std::min(kBand, rows - row), columns, depth, a.at(context, index, row),
+                       b.at(context, index, 0), to, columns);
       }
     });
   });
@@ -117,12 +121,17 @@ Window2d window_2d(const Builder& builder, const Node& node) {
   const auto narrow = [](std::int64_t value) { return static_cast<int>(value); };
   // Only the padding that some window reaches.
   const auto after = [&](int i) {
-    return std::max(0, narrow((window.output[i] - 1) * window.strides[i] + (window.kernel[i] - 1) * window.dilations[i] + 1 -
-                              window.pads_begin[i] - window.input[i]));
+    return std::max(
+        0, narrow((window.output[i] - 1) * window.strides[i] + (window.kernel[i] - 1) * window.dilations[i] +
+                  1 - window.pads_begin[i] - window.input[i]));
   };
   const auto stride = [&](int i) { return window.output[i] == 1 ? 1 : narrow(window.strides[i]); };
-  return {narrow(window.kernel[0]), narrow(window.kernel[1]), stride(0), stride(1),
-          narrow(window.dilations[0]), narrow(window.dilations[1]),
+  return {narrow(window.kernel[0]),
+          narrow(window.kernel[1]),
+          stride(0),
+          stride(1),
+          narrow(window.dilations[0]),
+          narrow(window.dilations[1]),
           {narrow(window.pads_begin[0]), narrow(window.pads_begin[1]), after(0), after(1)}};
 }
 
@@ -149,8 +158,9 @@ bool lower_convolution(Builder& builder, const Node& node) {
   } else {
     return false;
   }
-  pending.layer->step->info.operation = fmt::format("{} {}x{}{}", depthwise ? "Depthwise" : "Conv", window.height, window.width,
-                                                    window.stride_x > 1 ? fmt::format("/{}", window.stride_x) : "");
+  pending.layer->step->info.operation =
+      fmt::format("{} {}x{}{}", depthwise ? "Depthwise" : "Conv", window.height, window.width,
+                  window.stride_x > 1 ? fmt::format("/{}", window.stride_x) : "");
   return builder.yield(std::move(pending));
 }
 

@@ -6,7 +6,8 @@
 namespace spotter::engine {
 namespace {
 
-bool lower_rows(Builder& builder, const Node& node, int axis, const std::function<void(const Rows&)>& kernel) {
+bool lower_rows(Builder& builder, const Node& node, int axis,
+                const std::function<void(const Rows&)>& kernel) {
   Strided input = strided(builder, node.inputs[0]);
   const std::vector<int> order = input.layout.order(axis);
   const int length = static_cast<int>(input.layout.shape[axis]);
@@ -15,13 +16,15 @@ bool lower_rows(Builder& builder, const Node& node, int axis, const std::functio
   }
   const Strided output = builder.add_array(DataType::f32, Layout::packed(input.layout.shape, order));
   const auto offsets = input.layout.transposed({order.begin(), order.end() - 1}).offsets();
-  const StepInfo info = builder.describe_step(node.op, fmt::format("rows:{}", to_string(builder.options.isa)));
+  const StepInfo info =
+      builder.describe_step(node.op, fmt::format("rows:{}", to_string(builder.options.isa)));
   builder.add_step(info, {input.buffer}, {output.buffer}, [=](const Context& context) {
-    share_range(context.team, std::ssize(offsets), 1 + 4096 / length, [&](std::int64_t first, std::int64_t last) {
-      kernel({reinterpret_cast<const float*>(context.origins[input.buffer] + input.offset),
-              std::span(offsets).subspan(first, last - first), length,
-              reinterpret_cast<float*>(context.origins[output.buffer]) + first * length});
-    });
+    share_range(context.team, std::ssize(offsets), 1 + 4096 / length,
+                [&](std::int64_t first, std::int64_t last) {
+                  kernel({reinterpret_cast<const float*>(context.origins[input.buffer] + input.offset),
+                          std::span(offsets).subspan(first, last - first), length,
+                          reinterpret_cast<float*>(context.origins[output.buffer]) + first * length});
+                });
   });
   return builder.yield(output);
 }
@@ -30,7 +33,8 @@ bool lower_rows(Builder& builder, const Node& node, int axis, const std::functio
 
 bool lower_softmax(Builder& builder, const Node& node) {
   const int axis = resolve_axis(node.integer("axis", -1), shape_of(builder, node.inputs[0]).size());
-  return lower_rows(builder, node, axis, [isa = builder.options.isa](const Rows& rows) { softmax_rows(isa, rows); });
+  return lower_rows(builder, node, axis,
+                    [isa = builder.options.isa](const Rows& rows) { softmax_rows(isa, rows); });
 }
 
 bool lower_layer_normalization(Builder& builder, const Node& node) {
@@ -47,9 +51,10 @@ bool lower_layer_normalization(Builder& builder, const Node& node) {
     }
     terms[i].resize(shape[axis] + kLanes);
   }
-  return lower_rows(builder, node, axis,
-                    [isa = builder.options.isa, scale = terms[0], bias = terms[1], epsilon = node.real("epsilon", 1e-5F)](
-                        const Rows& rows) { normalize_rows(isa, rows, scale.data(), bias.data(), epsilon); });
+  return lower_rows(
+      builder, node, axis,
+      [isa = builder.options.isa, scale = terms[0], bias = terms[1], epsilon = node.real("epsilon", 1e-5F)](
+          const Rows& rows) { normalize_rows(isa, rows, scale.data(), bias.data(), epsilon); });
 }
 
 }  // namespace spotter::engine

@@ -12,12 +12,14 @@ namespace {
 // For each output, the share of its window's taps that an average counts.
 std::vector<float> counted_shares(const Window& window, int axis, bool with_padding) {
   const std::int64_t first = with_padding ? -window.pads_begin[axis] : 0;
-  const std::int64_t end = window.input[axis] + (with_padding ? window.pads_end[axis] - window.overhang[axis] : 0);
+  const std::int64_t end =
+      window.input[axis] + (with_padding ? window.pads_end[axis] - window.overhang[axis] : 0);
   std::vector<float> shares;
   for (std::int64_t output = 0; output < window.output[axis]; ++output) {
     int counted = 0;
     for (std::int64_t tap = 0; tap < window.kernel[axis]; ++tap) {
-      const std::int64_t at = output * window.strides[axis] + tap * window.dilations[axis] - window.pads_begin[axis];
+      const std::int64_t at =
+          output * window.strides[axis] + tap * window.dilations[axis] - window.pads_begin[axis];
       counted += at >= first && at < end ? 1 : 0;
     }
     shares.push_back(static_cast<float>(std::max(counted, 1)) / window.kernel[axis]);
@@ -35,7 +37,8 @@ void correct_edges(Builder& builder, const Node& node, Pending& average) {
     for (const float x : across) gains.push_back(1 / (y * x));
   }
   if (std::ranges::count(gains, 1) == std::ssize(gains)) return;
-  const Strided constant = builder.add_constant(Tensor::of({1, 1, window.output[0], window.output[1]}, gains));
+  const Strided constant =
+      builder.add_constant(Tensor::of({1, 1, window.output[0], window.output[1]}, gains));
   combine(builder, average, Stage::Kind::multiply, view_in_form(builder, constant, average.form));
 }
 
@@ -76,7 +79,8 @@ std::optional<std::vector<Blend>> blends_of(const Resampling& resampling) {
     const size_t last = i + resampling.taps - 1;
     const float share = last > i ? resampling.weights[last] : 0;
     if (std::abs(resampling.weights[i] + share - 1) > 1e-5F) return std::nullopt;
-    blends.push_back({static_cast<int>(resampling.sources[i]), static_cast<int>(resampling.sources[last]), share});
+    blends.push_back(
+        {static_cast<int>(resampling.sources[i]), static_cast<int>(resampling.sources[last]), share});
   }
   return blends;
 }
@@ -127,7 +131,8 @@ bool lower_resize(Builder& builder, const Node& node) {
   // Models from TensorFlow resize with the channels last.
   const int channel = from[1] == to[1] ? 1 : 3;
   const int top = channel == 1 ? 2 : 1;
-  if (from[channel] != to[channel] || node.text("coordinate_transformation_mode", "") == "tf_crop_and_resize") return false;
+  if (from[channel] != to[channel] || node.text("coordinate_transformation_mode", "") == "tf_crop_and_resize")
+    return false;
   const auto form_of = [&](const Shape& shape) {
     Form form = Form::image(shape[channel], shape[top], shape[top + 1]);
     if (channel == 3) form.layout = Layout::row_major(shape);
@@ -140,7 +145,8 @@ bool lower_resize(Builder& builder, const Node& node) {
   const auto x_blends = blends_of(xs);
   if (!y_blends || !x_blends) return false;
   const View image = view_in_form(builder, node.inputs[0], form_of(from));
-  if (View picked = image; ys.taps * xs.taps == 1 && pick_pixels(picked, 0, ys) && pick_pixels(picked, 1, xs)) {
+  if (View picked = image;
+      ys.taps * xs.taps == 1 && pick_pixels(picked, 0, ys) && pick_pixels(picked, 1, xs)) {
     return builder.yield(View{form_of(to), picked.lanes});
   }
   if (builder.graph.type_of(node.outputs[0]).element != DataType::f32) return false;
