@@ -13,6 +13,7 @@ add_subdirectory(pipeline)
 add_subdirectory(calibration)
 add_subdirectory(daemon)
 add_subdirectory(clients)
+add_subdirectory(packaging)
 add_subdirectory(bench)
 
 if(SPOTTER_TESTS)

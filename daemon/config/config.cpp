@@ -89,6 +89,7 @@ void check_protected(const Endpoint& endpoint, const Config& config) {
 Config read_config(const std::filesystem::path& file, Shard shard) {
   Config config{.file = std::filesystem::absolute(file), .shard = shard};
   read_object_file(file, [&](ObjectReader& root) {
+    root.find("$schema");  // for editors
     config.places = read_places(root, config.file);
     config.curve = read_curve_options(root, config.file.parent_path());
     config.workers = root.integer("workers", config.workers, 1, 1024);

@@ -1,12 +1,14 @@
 """spotterd with a subscriber, for tests. The `service` fixture makes one and stops it."""
 
 import json
+import os
 import signal
 import socket
 import subprocess
 import time
 import urllib.error
 import urllib.request
+from pathlib import Path
 
 import zmq
 from programs import SPOTTERD, spotter, spotter_json
@@ -126,11 +128,23 @@ class Service:
             self.configure([{"wait_for_subscriber": subscribe, **stream} for stream in streams], **keys)
         if subscribe and not self.subscriber:
             self.subscriber = Subscriber(self.labels_endpoint)
+        self.launch(arguments, env, prefix)
+        self.status()
+        return self
+
+    def launch(self, arguments=(), env=None, prefix=()):
         command = [*prefix, SPOTTERD, "--config", self.config, *arguments]
         with open(self.folder / "log", "a") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, env=env)
-        self.status()
-        return self
+
+    def usage(self):
+        """The daemon's threads, descriptors and resident memory."""
+        process = Path(f"/proc/{self.process.pid}")
+        return {
+            "threads": len(os.listdir(process / "task")),
+            "descriptors": len(os.listdir(process / "fd")),
+            "bytes": int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE"),
+        }
 
     @property
     def log(self):

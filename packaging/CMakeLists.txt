@@ -1,0 +1,57 @@
+include(CMakePackageConfigHelpers)
+set(root ${PROJECT_SOURCE_DIR})
+
+install(TARGETS spotter spotterd DESTINATION bin)
+install(FILES ${root}/systemd/spotterd.service DESTINATION lib/systemd/system)
+install(FILES ${root}/systemd/spotter.conf DESTINATION lib/sysusers.d)
+install(DIRECTORY ${root}/configs ${root}/schemas DESTINATION share/spotter)
+install(DIRECTORY ${root}/docs/ DESTINATION share/doc/spotter)
+foreach(program spotter spotterd)
+  install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME ${program})
+endforeach()
+install(CODE "execute_process(COMMAND \"${CMAKE_CURRENT_SOURCE_DIR}/manual\" \"$<TARGET_FILE:spotter>\"
+              OUTPUT_FILE \"${CMAKE_CURRENT_BINARY_DIR}/spotter.1\" COMMAND_ERROR_IS_FATAL ANY)")
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/spotter.1 DESTINATION share/man/man1)
+install(FILES spotterd.8 DESTINATION share/man/man8)
+
+# The subscriber library as users get it: one archive that holds the project's parts too.
+add_library(subscriber STATIC)
+foreach(part subscriber endpoint wire json common)
+  target_sources(subscriber PRIVATE $<TARGET_OBJECTS:spotter_${part}>)
+endforeach()
+set_target_properties(subscriber PROPERTIES OUTPUT_NAME spotter_subscriber LINKER_LANGUAGE CXX)
+target_compile_features(subscriber INTERFACE cxx_std_20)
+target_link_libraries(subscriber INTERFACE fmt::fmt Threads::Threads zmq)
+add_dependencies(spotter subscriber)
+install(TARGETS subscriber EXPORT SpotterTargets DESTINATION lib INCLUDES DESTINATION include include/spotter)
+install(FILES ${root}/clients/cpp/spotter/subscriber.h DESTINATION include/spotter)
+foreach(header daemon/wire/messages.h pipeline/decode/label.h)
+  get_filename_component(folder ${header} DIRECTORY)
+  install(FILES ${root}/${header} DESTINATION include/spotter/${folder})
+endforeach()
+install(EXPORT SpotterTargets NAMESPACE Spotter:: DESTINATION lib/cmake/Spotter)
+write_basic_package_version_file(SpotterConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES SpotterConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/SpotterConfigVersion.cmake
+        DESTINATION lib/cmake/Spotter)
+
+# Only the package has this component, so that `cmake --install` stays inside its prefix.
+install(FILES ${root}/configs/default.json DESTINATION /etc/spotter RENAME config.json
+        COMPONENT system EXCLUDE_FROM_ALL)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME spotter)
+set(CPACK_PACKAGE_CONTACT "The Spotter project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "turns camera and file streams into labels on ordinary CPUs")
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};Spotter;ALL;/;${PROJECT_BINARY_DIR};Spotter;system;/")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The service spotterd, the command spotter and a C++ subscriber library.")
+set(CPACK_DEBIAN_PACKAGE_SECTION video)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "gstreamer1.0-libav, gstreamer1.0-plugins-bad, gstreamer1.0-plugins-base, \
+gstreamer1.0-plugins-good, init-system-helpers, systemd | systemd-standalone-sysusers | systemd-sysusers")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libfmt-dev, libzmq3-dev, python3-numpy")
+file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/*)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)

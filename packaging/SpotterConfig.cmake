@@ -1,0 +1,5 @@
+# Defines Spotter::subscriber.
+include(CMakeFindDependencyMacro)
+find_dependency(fmt)
+find_dependency(Threads)
+include(${CMAKE_CURRENT_LIST_DIR}/SpotterTargets.cmake)
