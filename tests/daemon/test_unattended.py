@@ -1,25 +1,31 @@
 """Cameras that fail, systemd's protocol, and stopping."""
 
 import contextlib
+import json
 import os
 import select
 import signal
 import socket
 import statistics
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pytest
+from programs import ROOT
 from rtsp import Camera
 from service import Subscriber, wait_until
+from toys import colour_card
 
 TINY = {"size": (64, 48), "fps": 5}
 
 
 def outage(service, camera, number):
     """Causes the camera's next outage, and returns the seconds from its return to a label."""
-    begin, end = [(camera.stop, camera.start), (camera.end_sessions, None), (camera.freeze, camera.thaw)][number % 3]
+    begin, end = [(camera.stop, camera.start), (camera.end_sessions, None), (camera.freeze, camera.thaw)][
+        number % 3
+    ]
     seen = service.subscriber
     begin()
     back = time.monotonic()
@@ -56,8 +62,12 @@ def test_a_camera_comes_back_from_each_kind_of_outage(service, toy):
 def test_a_hundred_outages_leave_no_trace(service, toy):
     recoveries, usage = suffer(service, toy, 100)
     frames = [m["frame"] for m in service.subscriber.labels("steady")]
-    early, late = ({k: statistics.median(u[k] for u in part) for k in usage[0]} for part in (usage[10:25], usage[-15:]))
-    print(f"slowest recovery {max(recoveries):.2f} s, steady {len(frames)} of {frames[-1] + 1}, {early} -> {late}")
+    early, late = (
+        {k: statistics.median(u[k] for u in part) for k in usage[0]} for part in (usage[10:25], usage[-15:])
+    )
+    print(
+        f"slowest recovery {max(recoveries):.2f} s, steady {len(frames)} of {frames[-1] + 1}, {early} -> {late}"
+    )
     assert max(recoveries) < 5
     assert frames == list(range(len(frames)))
     assert late["threads"] <= early["threads"] and late["descriptors"] <= early["descriptors"]
@@ -153,3 +163,19 @@ def test_systemd_hears_of_readiness_and_its_watchdog_starves_while_a_worker_is_s
         heard_before("WATCHDOG=1")
         service.process.terminate()
         heard_before("STOPPING=1")
+
+
+def test_a_short_soak(tmp_path):
+    video = tmp_path / "ball.mp4"
+    film = "videotestsrc pattern=ball num-buffers=400 ! video/x-raw,format=I420,width=64,height=48,framerate=20/1"
+    encode = "! x264enc speed-preset=ultrafast key-int-max=5 ! mp4mux ! filesink"
+    subprocess.run(["gst-launch-1.0", "-q", *film.split(), *encode.split(), f"location={video}"], check=True)
+    cards = [colour_card(tmp_path), colour_card(tmp_path, "other", gain=4)]
+    # Seconds do not let the allocator settle, so this limit catches only what every frame or reload leaks.
+    options = ["--minutes", "0.1", "--rounds", "10", "--cameras", "4", "--limit", "10"]
+    env = os.environ | {"PYTHONPATH": f"{ROOT}/bench:{ROOT}/tests/support"}
+    result = subprocess.run(
+        [sys.executable, "-m", "cameras.soak", *cards, video, *options], env=env, capture_output=True
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert json.loads(result.stdout)["counts"]["model"] > 0
