@@ -86,6 +86,8 @@ def write_networks(name: str, folder: Path) -> None:
             if isinstance(part, nn.BatchNorm2d):
                 part.momentum = 1
         network.train()(batch)
-        torch.onnx.export(network.eval(), (batch[:1],), folder / f"{variant}.onnx", opset_version=13, dynamo=False)
+        torch.onnx.export(
+            network.eval(), (batch[:1],), folder / f"{variant}.onnx", opset_version=13, dynamo=False
+        )
         card = {"onnx": f"{variant}.onnx", "input": INPUT, "output": {"decoder": "logits"}}
         (folder / f"{variant}.json").write_text(json.dumps(card))

@@ -7,6 +7,9 @@
 namespace spotter::engine {
 namespace {
 
+// A later opset may give operators attributes that would be ignored.
+constexpr int kNewestOpset = 29;
+
 using Names = std::vector<std::string>;
 template <typename Message>
 using Messages = google::protobuf::RepeatedPtrField<Message>;
@@ -102,6 +105,10 @@ class GraphReader {
     const auto opset = opsets_.find(node.domain);
     if (opset == opsets_.end() && node.domain.empty()) {
       fail("the file names no opset, so it is cut short or damaged; copy or export it again");
+    }
+    if (node.domain.empty() && opset->second > kNewestOpset) {
+      fail("it has opset {}, and the newest known is {}; export the model with an older one", opset->second,
+           kNewestOpset);
     }
     node.opset = opset == opsets_.end() ? 1 : opset->second;
     for (const auto& attribute : proto.attribute()) {

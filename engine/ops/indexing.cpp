@@ -220,7 +220,11 @@ void evaluate_pad(const Node& node, Inputs inputs, Outputs outputs) {
     if (pads[axis] == 0 && pads[x.rank() + axis] == 0) continue;
     Shape shape = x.shape();
     Integers indices = first_integers(outputs[0].shape()[axis]);
-    for (std::int64_t& index : indices) index = padded_index(mode, index - pads[axis], shape[axis]);
+    // Negative pads cut first, and the mode repeats what is left.
+    const std::int64_t cut = std::max<std::int64_t>(-pads[axis], 0);
+    const std::int64_t kept = shape[axis] - cut + std::min<std::int64_t>(pads[x.rank() + axis], 0);
+    if (kept < 1) fail("its pads leave no edge to repeat");
+    for (std::int64_t& index : indices) index = cut + padded_index(mode, index - pads[axis] - cut, kept);
     shape[axis] = indices.size();
     Tensor padded(x.element(), shape);
     take_slices(x, axis, indices, padded);

@@ -163,8 +163,11 @@ std::string split_heads(const Node& node, Rewriter& rewriter, size_t input) {
 
 bool lower_attention(Node& node, Rewriter& rewriter) {
   if (node.has_input(4) || node.has_input(6) || node.integer("is_causal", 0) != 0 ||
-      node.real("softcap", 0) != 0) {
-    fail("causal, cached and capped attention is not supported; export the model at opset 22 or lower");
+      node.real("softcap", 0) != 0 || node.integer("left_window_size", -1) >= 0 ||
+      node.integer("right_window_size", -1) >= 0) {
+    fail(
+        "causal, cached, capped and windowed attention is not supported; export the model at opset 22 or "
+        "lower");
   }
   const std::string queries = split_heads(node, rewriter, 0);
   const std::string keys =

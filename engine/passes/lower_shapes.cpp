@@ -118,11 +118,13 @@ bool lower_block_shuffle(Node& node, Rewriter& rewriter) {
     return replace_by_reshape(node, rewriter, rewriter.add(node, "Transpose", {split}, {{"perm", order}}),
                               result);
   };
-  if (node.op == "SpaceToDepth")
-    return shuffle({n, c, h / b, b, w / b, b}, {0, 3, 5, 1, 2, 4}, {n, c * b * b, h / b, w / b});
+  const bool depth_first = choice(node, "mode", {"DCR", "CRD"}) == 0;
+  if (node.op == "SpaceToDepth") {
+    const Integers order = depth_first ? Integers{0, 3, 5, 1, 2, 4} : Integers{0, 1, 3, 5, 2, 4};
+    return shuffle({n, c, h / b, b, w / b, b}, order, {n, c * b * b, h / b, w / b});
+  }
   const Shape result{n, c / (b * b), h * b, w * b};
-  if (choice(node, "mode", {"DCR", "CRD"}) == 0)
-    return shuffle({n, b, b, result[1], h, w}, {0, 3, 4, 1, 5, 2}, result);
+  if (depth_first) return shuffle({n, b, b, result[1], h, w}, {0, 3, 4, 1, 5, 2}, result);
   return shuffle({n, result[1], b, b, h, w}, {0, 1, 4, 2, 5, 3}, result);
 }
 

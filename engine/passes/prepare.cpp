@@ -16,9 +16,9 @@ constexpr Rewriter::Rule kSimplifications[] = {
     drop_requantization, merge_equal_quantizers, fuse_gated_activation,
     fuse_hard_sigmoid,   fuse_layer_norm,        fold_into_layer_norm};
 // Thresholds take in what they can before weights do, which keeps a binary layer's ties exact.
-constexpr Rewriter::Rule kBinarizations[] = {
-    binarize_comparison, drop_straight_through,   binarize_sign,       fold_into_levels,
-    fold_into_threshold, binarize_before_joining};
+constexpr Rewriter::Rule kBinarizations[] = {binarize_comparison, drop_straight_through,
+                                             binarize_sign,       fold_into_levels,
+                                             fold_into_threshold, binarize_before_joining};
 constexpr Rewriter::Rule kFolds[] = {fold_into_convolution, fold_into_matrix_product, fold_input_scale,
                                      fold_padding,          pool_spatial_mean,        merge_rearrangements,
                                      drop_requantization};

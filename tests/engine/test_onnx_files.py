@@ -61,6 +61,12 @@ def test_weights_past_the_limit_are_refused_before_they_are_read(tmp_path):
     assert "limit of 4096 MiB" in refusal(tmp_path / "huge.onnx")
 
 
+def test_an_opset_from_the_future_is_refused(tmp_path):
+    assert "opset 99" in refusal(
+        saved(parse_model("g (float[1] x) => (float[1] y) { y = Relu(x) }", 99), tmp_path)
+    )
+
+
 def test_dynamic_axes_with_a_branch_that_the_shape_decides(tmp_path):
     text = """g (float[N,3,H,W] x) => (float y) {
         c = Conv(x, w)

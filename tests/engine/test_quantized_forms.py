@@ -68,7 +68,9 @@ def test_static(original, form, activations, weights, per_channel):
     model = original.with_name("int8.onnx")
     options = {"activation_type": activations, "weight_type": weights, "per_channel": per_channel}
     # Without VNNI, ONNX Runtime's own integer kernels are exact only for weights of 7 bits.
-    quantization.quantize_static(original, model, Calibration(), form, reduce_range=form == QuantFormat.QOperator, **options)
+    quantization.quantize_static(
+        original, model, Calibration(), form, reduce_range=form == QuantFormat.QOperator, **options
+    )
     assert_same_but_for_ties(model)
 
 

@@ -8,7 +8,9 @@ from oracle import assert_as_onnx_runtime, assert_close, infer, reference, refus
 
 def picture(data, width, height, channels=3):
     image = cv2.imread(str(sorted((data / "sets/coco-val").rglob("*.jpg"))[3]))
-    return np.ascontiguousarray(cv2.resize(image, (width, height)).transpose(2, 0, 1)[None, :channels], np.float32)
+    return np.ascontiguousarray(
+        cv2.resize(image, (width, height)).transpose(2, 0, 1)[None, :channels], np.float32
+    )
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,9 @@ def parse_model(text, opset=17, **weights):
     """`text` is a graph, and any functions, in ONNX's text format."""
     header = f'<ir_version: 10, opset_import: ["" : {opset}, "local" : 1]>'
     model = onnx.parser.parse_model(header + text)
-    model.graph.initializer.extend(onnx.numpy_helper.from_array(value, name) for name, value in weights.items())
+    model.graph.initializer.extend(
+        onnx.numpy_helper.from_array(value, name) for name, value in weights.items()
+    )
     return model
 
 

@@ -21,3 +21,11 @@ def spotter(*arguments, status=0, timeout=300, **options):
 
 def spotter_json(*arguments, **options):
     return json.loads(spotter(*arguments, "--json", **options).stdout)
+
+
+def run_with_pytorch(script, *arguments):
+    """Runs a script of the project in the benchmark's environment, which is installed if need be."""
+    venv = subprocess.check_output(
+        [ROOT / "scripts/python-env", "bench", ROOT / "bench/requirements.txt"], text=True
+    )
+    subprocess.run([Path(venv.strip(), "bin/python"), ROOT / script, *map(str, arguments)], check=True)

@@ -18,7 +18,9 @@ class Yolo(nn.Module):
     def __init__(self, head):
         super().__init__()
         self.stem, self.wide, self.down = conv(12, 16, 3), conv(16, 32, 3, 2), conv(48, 32, 3, 2)
-        self.inner = nn.Sequential(conv(16, 16, 3, activation=nn.Mish), conv(16, 16, 3, activation=nn.LeakyReLU))
+        self.inner = nn.Sequential(
+            conv(16, 16, 3, activation=nn.Mish), conv(16, 16, 3, activation=nn.LeakyReLU)
+        )
         self.pooled, self.joined, self.head = conv(128, 32), conv(80, 32), head
 
     def forward(self, x):
@@ -51,7 +53,7 @@ class Head5(nn.Module):
 
 
 class Head11(nn.Module):
-    """Attention over the map, distances as distributions, and the best rows as versions without NMS pick them."""
+    """Attention over the map, distances as distributions, and the best rows picked without NMS."""
 
     def __init__(self):
         super().__init__()
@@ -115,7 +117,11 @@ class BiReal(nn.Module):
         for weights, norm in zip(self.weights, self.after, strict=True):
             smooth = torch.where(x < 0, x * x + 2 * x, 2 * x - x * x)
             size, clipped = weights.abs().mean((1, 2, 3), keepdim=True), weights.clamp(-1, 1)
-            x = x + norm(functional.conv2d(x.sign() - smooth + smooth, size * weights.sign() - clipped + clipped, padding=1))
+            x = x + norm(
+                functional.conv2d(
+                    x.sign() - smooth + smooth, size * weights.sign() - clipped + clipped, padding=1
+                )
+            )
         return x
 
 
@@ -123,10 +129,12 @@ NETWORKS = {
     "resnet": lambda: models.ResNet(models.resnet.Bottleneck, [2, 1, 1, 1], groups=2, width_per_group=16),
     "mobilenet_v2": lambda: models.mobilenet_v2(width_mult=0.5),
     "mobilenet_v3": models.mobilenet_v3_small,
-    "efficientnet": lambda: timm.create_model("tf_efficientnet_b0", depth_multiplier=0.3),
+    "efficientnet": lambda: timm.create_model("tf_efficientnet_b0"),
     "squeezenet": models.squeezenet1_1,
     "shufflenet": lambda: models.ShuffleNetV2([2, 2, 2], [24, 116, 232, 464, 1024]),
-    "convnext": lambda: timm.create_model("convnext_tiny", depths=(1, 1, 1, 1), dims=(24, 48, 96, 192), ls_init_value=0.5),
+    "convnext": lambda: timm.create_model(
+        "convnext_tiny", depths=(1, 1, 1, 1), dims=(24, 48, 96, 192), ls_init_value=0.5
+    ),
     "vit": lambda: timm.create_model("vit_tiny_patch16_224", depth=2, img_size=96),
     "torchvision_vit": lambda: models.VisionTransformer(96, 16, 2, 2, 32, 64),
     "swin": lambda: models.SwinTransformer([4, 4], 16, [2, 2], [2, 2], [4, 4]),
