@@ -58,7 +58,7 @@ Connection::Connection(zmq::context_t& context, zmq::socket_type type, const Add
 Connection::~Connection() { zmq_socket_monitor(socket_.handle(), nullptr, 0); }
 
 void Connection::check_admitted() {
-  if (!file_.empty() && daemon::knock(file_) == EACCES) {
+  if (!file_.empty() && ::eaccess(file_.c_str(), W_OK) != 0 && errno == EACCES) {
     fail("this user may not open {0}; join its group with `sudo usermod -aG {1} $USER` and log in again",
          file_.string(), guarding_group(file_));
   }

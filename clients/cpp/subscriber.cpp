@@ -42,7 +42,6 @@ struct Subscriber::State {
     Connection connection;
     std::string run;
     std::map<std::string, std::int64_t> next_seq;
-    bool heard = false;
   };
 
   // Each daemon in turn, so that a busy one cannot drown the others.
@@ -51,7 +50,6 @@ struct Subscriber::State {
       turn = (turn + 1) % feeds.size();
       std::vector<std::string> frames = daemon::receive_frames(feeds[turn].connection.socket());
       if (frames.empty()) continue;
-      feeds[turn].heard = true;
       Received received{wire::parse_message(frames.back()), std::move(frames.back()), 0, turn};
       if (const auto* labels = std::get_if<wire::LabelMessage>(&received.message)) {
         received.missed = feeds[turn].count_missed(*labels);
@@ -64,9 +62,7 @@ struct Subscriber::State {
   void look_for_refusals(std::chrono::steady_clock::time_point now) {
     if (now < next_look) return;
     next_look = now + kLookInterval;
-    for (Feed& feed : feeds) {
-      if (!std::exchange(feed.heard, false)) feed.connection.check_admitted();
-    }
+    for (Feed& feed : feeds) feed.connection.check_admitted();
   }
 
   zmq::context_t context;

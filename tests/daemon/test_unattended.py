@@ -65,9 +65,7 @@ def test_a_hundred_outages_leave_no_trace(service, toy):
     early, late = (
         {k: statistics.median(u[k] for u in part) for k in usage[0]} for part in (usage[10:25], usage[-15:])
     )
-    print(
-        f"slowest recovery {max(recoveries):.2f} s, steady {len(frames)} of {frames[-1] + 1}, {early} -> {late}"
-    )
+    print(f"slowest recovery {max(recoveries):.2f} s, {len(frames)} steady frames, {early} -> {late}")
     assert max(recoveries) < 5
     assert frames == list(range(len(frames)))
     assert late["threads"] <= early["threads"] and late["descriptors"] <= early["descriptors"]
@@ -167,7 +165,7 @@ def test_systemd_hears_of_readiness_and_its_watchdog_starves_while_a_worker_is_s
 
 def test_a_short_soak(tmp_path):
     video = tmp_path / "ball.mp4"
-    film = "videotestsrc pattern=ball num-buffers=400 ! video/x-raw,format=I420,width=64,height=48,framerate=20/1"
+    film = "videotestsrc pattern=ball num-buffers=600 ! video/x-raw,format=I420,width=64,height=48"
     encode = "! x264enc speed-preset=ultrafast key-int-max=5 ! mp4mux ! filesink"
     subprocess.run(["gst-launch-1.0", "-q", *film.split(), *encode.split(), f"location={video}"], check=True)
     cards = [colour_card(tmp_path), colour_card(tmp_path, "other", gain=4)]
