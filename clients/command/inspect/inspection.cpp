@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/passes/housekeeping.h"
+
 namespace spotter::clients {
 namespace {
 
@@ -91,7 +93,9 @@ Inspection::Inspection(const ModelFile& file) : path(file.path), card(file.card)
   steps = compiled.model->steps();
   for (const auto& entry : file.graph.constants) stored_weight_bytes += entry.second.type().bytes();
 
-  const auto weights = weights_by_node(file.graph);
+  engine::Graph named = file.graph;  // as the steps know its nodes
+  engine::name_nodes(named);
+  const auto weights = weights_by_node(named);
   std::map<std::string, std::int64_t> counts;
   for (const auto& entry : weights) counts[precision_name(entry.second->element())] += entry.second->count();
   const auto most = std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
