@@ -8,3 +8,4 @@ function(spotter_benchmark folder)
 endfunction()
 
 spotter_benchmark(frame_path spotter_input spotter_source)
+spotter_benchmark(int8_peak spotter_common)

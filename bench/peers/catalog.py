@@ -1,5 +1,6 @@
 """The networks that are timed, and where their files are kept."""
 
+import json
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "spotte
 
 DETECTOR_IMAGES = "sets/coco-calib/images"
 CLASSIFIER_IMAGES = "sets/imagenet/images"
+RANDOM_WEIGHTS = " with seeded random weights"
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,19 @@ class Network:
     @property
     def folder(self) -> Path:
         return CACHE / self.name
+
+    def prepared_card(self) -> dict[str, Any]:
+        return dict(json.loads((self.folder / "card.json").read_text()))
+
+    def prepared_size(self) -> tuple[int, int]:
+        record = json.loads((self.folder / "prepared.json").read_text())
+        return record["width"], record["height"]
+
+    def has_random_weights(self) -> bool:
+        return str(self.prepared_card().get("description")).endswith(RANDOM_WEIGHTS)
+
+    def is_detector(self) -> bool:
+        return self.images == DETECTOR_IMAGES
 
 
 NETWORKS = [

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, numpy_helper, version_converter
 
-from peers.catalog import Network
+from peers.catalog import RANDOM_WEIGHTS, Network
 from peers.pictures import read_pixels, to_tensor
 
 Card = dict[str, Any]
@@ -65,7 +65,7 @@ def from_timm(network: Network, data: Path | None, images: Path, out: Path) -> C
     except OSError as error:
         logging.warning("%s gets random weights, which run as fast: %s", network.name, error)
         model, trained = timm.create_model(network.timm), False
-        card["description"] += " with seeded random weights"
+        card["description"] += RANDOM_WEIGHTS
     settings = model.pretrained_cfg
     card["input"] = {"channels": "RGB", "range": 1, "mean": settings["mean"], "std": settings["std"]}
     card["input"] |= {"resize": "crop", "crop": settings["crop_pct"]}

@@ -1,7 +1,9 @@
 """The slow work that is done once: exports, and quantization by both of NNCF's back ends."""
 
+import contextlib
 import json
 import logging
+import sys
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -42,13 +44,14 @@ def quantize(model: object, inputs: list[dict[str, Array]], in_float: list[str])
 
     nncf.set_log_level(logging.ERROR)
     start = time.perf_counter()
-    quantized = nncf.quantize(
-        model,
-        nncf.Dataset(inputs),
-        preset=nncf.QuantizationPreset.MIXED,
-        subset_size=len(inputs),
-        ignored_scope=nncf.Scope(names=in_float, validate=False),
-    )
+    with contextlib.redirect_stdout(sys.stderr):  # its progress bars
+        quantized = nncf.quantize(
+            model,
+            nncf.Dataset(inputs),
+            preset=nncf.QuantizationPreset.MIXED,
+            subset_size=len(inputs),
+            ignored_scope=nncf.Scope(names=in_float, validate=False),
+        )
     return quantized, time.perf_counter() - start
 
 
@@ -62,7 +65,7 @@ def prepare(network: Network, data: Path | None, images: Path) -> None:
     logging.info("preparing %s in %s", network.name, folder)
     folder.mkdir(parents=True, exist_ok=True)
     card = write_float_model(network, data, images)
-    is_detector = card["output"]["decoder"] not in {"logits", "probabilities"}
+    is_detector = network.is_detector()
 
     model = onnx.load(folder / "fp32.onnx")
     picture = model.graph.input[0]
