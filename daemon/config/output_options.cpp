@@ -23,6 +23,7 @@ HostPort read_host_port(const ValueReader& value) {
 HttpOptions read_http_options(ObjectReader& object) {
   HttpOptions options;
   if (const auto listen = object.find("listen")) options.listen = read_host_port(*listen);
+  options.page = object.boolean("page", options.page);
   options.token = read_secret(object, "token");
   if (options.token.empty() ? !options.listen.loopback() : options.token.size() < kMinTokenLength) {
     object.self().refuse(fmt::format(

@@ -11,6 +11,7 @@ namespace spotter::daemon {
 struct HttpOptions {
   HostPort listen{"127.0.0.1", 9477};
   std::string token;
+  bool page = true;
 
   bool operator==(const HttpOptions&) const = default;
 };

@@ -1,5 +1,8 @@
 #include "daemon/main/extensions.h"
 
+#include "daemon/mqtt/mqtt.h"
+#include "daemon/page/page.h"
+
 namespace spotter::daemon {
 
 std::vector<MakeExtension> all_extensions() {
@@ -9,6 +12,8 @@ std::vector<MakeExtension> all_extensions() {
       // Observers
 
       // Outputs
+      make_mqtt,
+      make_page,
   };
 }
 
