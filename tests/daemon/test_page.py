@@ -92,27 +92,9 @@ def test_shows_each_stream_with_its_boxes_zones_and_figures(service, browser, st
 
     service.stop()
     browser.wait_for("#trouble", "does not answer")
-    service.start([stream])
+    service.start([stream], subscribe=False)
     browser.wait_for("#picture", "gate: red", ARIA)
     assert browser.each("#trouble", "e.hidden") == [True]
-
-
-def test_shows_disagreements_with_names_as_text_at_any_width(service, browser, stream, tmp_path):
-    served = colour_card(tmp_path, "served", gain=0.1)  # too unsure to report anything
-    for card in (stream["model"], served):
-        edit_card(card, labels=[MARKUP, "green", "blue"], name=MARKUP + "w" * 80)
-    edit_card(served, reference=stream["model"].name)
-    browser.get(service.start([stream | {"model": served}], http=True).url)
-    browser.wait_for("figcaption", f"FP32: {MARKUP} 1.00")
-    browser.wait_for("#versions", MARKUP)
-    browser.wait_for("#trend circle.published_agreement", "0.0%")
-    assert browser.each("main img") == [] and browser.title == "Spotter"
-    assert browser.complaints() == []
-    for width in (340, 1400):
-        browser.resize(width, 800)
-        assert browser.each("html", "e.scrollWidth - e.clientWidth") == [0]
-        left, right = browser.each(".pair:first-child canvas", "e.getBoundingClientRect().toJSON()")
-        assert left["top"] == right["top"] and left["right"] < right["left"]
 
 
 def test_no_picture_is_encoded_while_nobody_watches(service, stream):

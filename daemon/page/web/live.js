@@ -14,6 +14,7 @@ export class LiveView {
     this.stream = stream;
     this.shown = -1;
     this.canvas.width = 0; // clears it
+    this.canvas.setAttribute("aria-label", `${stream}: no picture yet`);
   }
 
   isOnScreen() {
