@@ -111,6 +111,7 @@ class Service:
         self.labels_endpoint = f"ipc://{folder}/run/labels"
         self.control_endpoint = f"ipc://{folder}/run/control"
         self.keys = {}
+        self.stream_keys = {}
         self.process = None
         self.subscriber = None
 
@@ -119,13 +120,16 @@ class Service:
         if keys.get("http") is True:
             keys["http"] = {"listen": f"127.0.0.1:{free_port()}"}
         self.keys |= keys
+        if isinstance(streams, list):
+            streams = [self.stream_keys | stream for stream in streams]
         document = {"heartbeat_s": 0.2, "workers": 2, **self.keys, "streams": streams}
         self.config.write_text(json.dumps(document, default=str))
 
     def start(self, streams=None, *, arguments=(), env=None, subscribe=True, prefix=(), **keys):
         """Returns once the daemon answers. Streams wait for the subscriber, so that it misses nothing."""
         if streams is not None:
-            self.configure([{"wait_for_subscriber": subscribe, **stream} for stream in streams], **keys)
+            self.stream_keys = {"wait_for_subscriber": subscribe}
+            self.configure(streams, **keys)
         if subscribe and not self.subscriber:
             self.subscriber = Subscriber(self.labels_endpoint)
         self.launch(arguments, env, prefix)
