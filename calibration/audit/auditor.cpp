@@ -48,10 +48,12 @@ void Auditor::follow(AuditSetup setup) {
   watch = std::make_shared<Watch>(std::move(setup), std::move(status));
   thread_.submit([this, watch = watch, options = options_] {
     if (const std::lock_guard inner(mutex_); stopping_) return;
-    watch->audit.emplace(watch->setup, options, workbench_,
-                         [this, stream = watch->setup.stream](const AuditEvent& event, const AuditStatus& now) {
-                           listener_.on_event(stream, event, now);
-                         });
+    const auto announce = [this, &own = *watch](const AuditEvent& event, const AuditStatus& now) {
+      // First, so that whoever hears the event finds the same state.
+      set_status(own, now);
+      listener_.on_event(own.setup.stream, event, now);
+    };
+    watch->audit.emplace(watch->setup, options, workbench_, announce);
     update(*watch, false);
   });
 }
@@ -141,10 +143,14 @@ void Auditor::update(Watch& watch, bool at_once) {
   lock.unlock();
   watch.audit->add_light(light);
   watch.audit->update(options, at_once);
-  auto status = std::make_shared<const AuditStatus>(watch.audit->status());
-  lock.lock();
-  watch.ready = status->state != AuditState::unaudited;
-  watch.status = std::move(status);
+  set_status(watch, watch.audit->status());
+}
+
+void Auditor::set_status(Watch& watch, const AuditStatus& status) {
+  auto copy = std::make_shared<const AuditStatus>(status);
+  const std::lock_guard lock(mutex_);
+  watch.ready = status.state != AuditState::unaudited;
+  watch.status = std::move(copy);
 }
 
 void Auditor::when_current(const std::string& stream, std::function<void()> task) {

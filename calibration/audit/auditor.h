@@ -62,6 +62,7 @@ class Auditor {
   void close(const WatchPointer& watch);
   void audit(Watch& watch, const Sighting& sighting);
   void update(Watch& watch, bool at_once);
+  void set_status(Watch& watch, const AuditStatus& status);
   void keep(Disagreement disagreement);
 
   Listener listener_;

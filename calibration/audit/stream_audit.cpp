@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 
 constexpr int kFramesPerSaturationReading = 8;
 constexpr std::chrono::seconds kLongestUnsaved = 30s;
+constexpr std::chrono::seconds kLongestUnsavedLight = 300s;
 // While the disk is full.
 constexpr size_t kMostUnsaved = 2000;
 
@@ -144,7 +145,7 @@ void StreamAudit::update(const AuditOptions& options, bool at_once) {
   }
   if (!at_once && now - saved_ < save_interval_) return;
   saved_ = now;
-  save_interval_ = std::clamp(2 * save_interval_, 1s, kLongestUnsaved);
+  save_interval_ = std::clamp(2 * save_interval_, 1s, examiner_ ? kLongestUnsaved : kLongestUnsavedLight);
   save();
 }
 

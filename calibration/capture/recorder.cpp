@@ -62,7 +62,7 @@ void Recorder::observe(const std::string& stream, const Served& served) {
 void Recorder::offer_disagreement(const std::string& stream, const Sighting& sighting) {
   const std::lock_guard lock(mutex_);
   const auto entry = tracks_.find(stream);
-  if (entry == tracks_.end() || has_disagreement_) return;
+  if (entry == tracks_.end() || has_disagreement_ || budget_.overdrawn(Budget::Clock::now())) return;
   const CaptureStatus& status = entry->second->status;
   if (!status.active || !status.plan || !status.plan->triggers.contains(Trigger::disagreement)) return;
   // These are rare and worth the most, so they go first and are paid for afterwards.

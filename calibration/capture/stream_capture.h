@@ -42,6 +42,8 @@ class StreamCapture {
   // A failure to store becomes the status's error, and the capture goes on.
   void consider(const Sighting& sighting, double played_s, bool disagrees);
 
+  bool runs_as_configured() const { return status_.active && status_.plan == configured_; }
+  const std::filesystem::path& folder() const { return folder_; }
   const CaptureStatus& status() const { return status_; }
 
  private:

@@ -33,6 +33,8 @@ void Budget::settle(double cpu_seconds, Clock::time_point now) {
   charge(cpu_seconds, now);
 }
 
+bool Budget::overdrawn(Clock::time_point now) const { return paid_until_ > now + kSavings; }
+
 void Budget::charge(double cpu_seconds, Clock::time_point now) {
   if (share_ <= 0) return;
   const std::chrono::duration<double> pause(cpu_seconds / share_);

@@ -18,6 +18,8 @@ class Budget {
   bool grant(const std::string& asker, Clock::time_point now);
   // Ends the job that was granted last.
   void settle(double cpu_seconds, Clock::time_point now);
+  // Whether work that was charged has run well ahead of the share.
+  bool overdrawn(Clock::time_point now) const;
   // For work that belongs to nobody.
   void charge(double cpu_seconds, Clock::time_point now);
 
