@@ -1,6 +1,7 @@
 #include "calibration/audit/auditor.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace spotter::calibration {
 namespace {
@@ -12,7 +13,8 @@ constexpr size_t kDisagreementsInAll = 24;
 }  // namespace
 
 struct Auditor::Watch {
-  Watch(AuditSetup followed, std::shared_ptr<const AuditStatus> first) : setup(std::move(followed)), status(std::move(first)) {}
+  Watch(AuditSetup followed, std::shared_ptr<const AuditStatus> first)
+      : setup(std::move(followed)), status(std::move(first)) {}
 
   const AuditSetup setup;
 
@@ -77,7 +79,8 @@ void Auditor::observe(const std::string& stream, const Served& served) {
   // Around a swap, a few frames belong to the other model.
   if (entry == watches_.end() || entry->second->setup.network != served.workspace.network()) return;
   const WatchPointer watch = entry->second;
-  if (const double played_s = watch->played.advance(served.workspace.stamp()); played_s >= watch->light_read_until_s) {
+  if (const double played_s = watch->played.advance(served.workspace.stamp());
+      played_s >= watch->light_read_until_s) {
     // A slow stream's frame stands for several readings.
     constexpr double kLongestStandSeconds = 4;
     watch->light_read_until_s = std::max(watch->light_read_until_s, played_s - kLongestStandSeconds);
@@ -104,7 +107,8 @@ void Auditor::audit(Watch& watch, const Sighting& sighting) {
   auto findings = watch.audit ? watch.audit->audit(sighting) : std::nullopt;
   if (!findings) return;
   const Task task = sighting.network->task();
-  keep({0, watch.setup.stream, sighting.network, sighting.input, reported(task, findings->served, sighting.selection),
+  keep({0, watch.setup.stream, sighting.network, sighting.input,
+        reported(task, findings->served, sighting.selection),
         reported(task, findings->reference, sighting.selection)});
   listener_.on_disagreement(watch.setup.stream, sighting);
 }
@@ -115,7 +119,9 @@ void Auditor::keep(Disagreement disagreement) {
   disagreements_.push_front(std::make_shared<const Disagreement>(std::move(disagreement)));
   const std::string stream = disagreements_.front()->stream;
   int of_stream = 0;
-  std::erase_if(disagreements_, [&](const auto& kept) { return kept->stream == stream && ++of_stream > kDisagreementsPerStream; });
+  std::erase_if(disagreements_, [&](const auto& kept) {
+    return kept->stream == stream && ++of_stream > kDisagreementsPerStream;
+  });
   if (disagreements_.size() > kDisagreementsInAll) disagreements_.pop_back();
 }
 
@@ -171,7 +177,8 @@ std::shared_ptr<const AuditStatus> Auditor::status(const std::string& stream) co
 std::vector<std::shared_ptr<const Disagreement>> Auditor::disagreements(const std::string& stream) const {
   const std::lock_guard lock(mutex_);
   std::vector<std::shared_ptr<const Disagreement>> found;
-  std::ranges::copy_if(disagreements_, std::back_inserter(found), [&](const auto& kept) { return kept->stream == stream; });
+  std::ranges::copy_if(disagreements_, std::back_inserter(found),
+                       [&](const auto& kept) { return kept->stream == stream; });
   return found;
 }
 

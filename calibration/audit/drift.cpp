@@ -16,7 +16,9 @@ constexpr double kBlackLevel = 8;
 
 constexpr int kSaturationReadings = 8;
 
-double light_ratio(double a, double b) { return (std::max(a, b) + kBlackLevel) / (std::min(a, b) + kBlackLevel); }
+double light_ratio(double a, double b) {
+  return (std::max(a, b) + kBlackLevel) / (std::min(a, b) + kBlackLevel);
+}
 
 DriftChange set_drifting(bool& drifting, bool now) {
   if (std::exchange(drifting, now) == now) return DriftChange::none;
@@ -33,7 +35,8 @@ DriftChange LightWatch::add(double brightness) {
   brightness_ = sorted[sorted.size() / 2];
   if (readings_.size() <= kLightReadings / 2) return DriftChange::none;
   if (trusted_.empty()) trust();
-  return set_drifting(drifting_, light_ratio(*brightness_, nearest_trusted()) > (drifting_ ? kReturnRatio : kDriftRatio));
+  return set_drifting(
+      drifting_, light_ratio(*brightness_, nearest_trusted()) > (drifting_ ? kReturnRatio : kDriftRatio));
 }
 
 void LightWatch::trust() {
@@ -42,13 +45,15 @@ void LightWatch::trust() {
 }
 
 double LightWatch::nearest_trusted() const {
-  return std::ranges::min(trusted_, {}, [&](double level) { return light_ratio(level, brightness_.value_or(0)); });
+  return std::ranges::min(trusted_, {},
+                          [&](double level) { return light_ratio(level, brightness_.value_or(0)); });
 }
 
 DriftChange SaturationWatch::add(const std::vector<float>& shares, double bound) {
   means_.resize(shares.size());
   readings_ = std::min(readings_ + 1, kSaturationReadings);
-  for (size_t step = 0; step < shares.size(); ++step) means_[step] += (shares[step] - means_[step]) / readings_;
+  for (size_t step = 0; step < shares.size(); ++step)
+    means_[step] += (shares[step] - means_[step]) / readings_;
   const auto highest = worst();
   if (readings_ < kSaturationReadings || !highest) return DriftChange::none;
   return set_drifting(drifting_, highest->share > (drifting_ ? bound / 2 : bound));
@@ -57,7 +62,8 @@ DriftChange SaturationWatch::add(const std::vector<float>& shares, double bound)
 std::optional<SaturationWatch::Worst> SaturationWatch::worst() const {
   std::optional<Worst> highest;
   for (size_t step = 0; step < means_.size(); ++step) {
-    if (!std::isnan(means_[step]) && (!highest || means_[step] > highest->share)) highest = {step, means_[step]};
+    if (!std::isnan(means_[step]) && (!highest || means_[step] > highest->share))
+      highest = {step, means_[step]};
   }
   return highest;
 }

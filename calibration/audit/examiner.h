@@ -40,7 +40,8 @@ class FrameExaminer {
   std::vector<float> saturation(const pipeline::ServedInput& input);
 
   // Runs the reference with red and blue exchanged. Gives the verdict once there have been enough frames.
-  std::optional<ChannelCheck> try_other_order(const pipeline::ServedInput& input, const std::vector<Finding>& found);
+  std::optional<ChannelCheck> try_other_order(const pipeline::ServedInput& input,
+                                              const std::vector<Finding>& found);
 
  private:
   std::shared_ptr<pipeline::Workspace> reference_;

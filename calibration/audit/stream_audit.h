@@ -81,7 +81,7 @@ class StreamAudit {
   SaturationWatch saturation_;
   AuditStatus status_;
   AuditNews news_;
-  std::string failure_;  // of the last frame
+  std::string failure_;   // of the last frame
   bool alerted_ = false;  // a "degraded" has not been followed by a "recovered"
   bool saving_fails_ = false;
   bool has_new_frames_ = true;

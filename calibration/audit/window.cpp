@@ -34,15 +34,17 @@ int frames_with_labels(const Agreement& agreement) {
 // The worst first. Where the labels are spread over many classes, only all of them together have enough.
 std::vector<ClassAgreement> with_enough_evidence(const Agreement& agreement) {
   std::vector<ClassAgreement> entries = agreement.classes;
-  if (agreement.published) entries.push_back({kAllClasses, frames_with_labels(agreement), {}, *agreement.published});
+  if (agreement.published)
+    entries.push_back({kAllClasses, frames_with_labels(agreement), {}, *agreement.published});
   std::erase_if(entries, [](const ClassAgreement& entry) { return entry.frames < kFewestFrames; });
   return entries;
 }
 
 std::string figure_text(const ClassAgreement& entry, const std::vector<std::string>& classes) {
-  return fmt::format("agreement with FP32 on {} is {:.3f} ({:.2f} to {:.2f}) over {} frames",
-                     entry.class_index == kAllClasses ? "all classes" : '"' + classes[entry.class_index] + '"',
-                     entry.published.value, entry.published.low, entry.published.high, entry.frames);
+  return fmt::format(
+      "agreement with FP32 on {} is {:.3f} ({:.2f} to {:.2f}) over {} frames",
+      entry.class_index == kAllClasses ? "all classes" : '"' + classes[entry.class_index] + '"',
+      entry.published.value, entry.published.low, entry.published.high, entry.frames);
 }
 
 }  // namespace
@@ -50,7 +52,8 @@ std::string figure_text(const ClassAgreement& entry, const std::vector<std::stri
 void AuditWindow::add(const AuditedFrame& frame) {
   if (!frame.comparison.empty()) push_bounded(all_, frame);
   for (const ClassComparison& entry : frame.comparison) {
-    if (entry.published.total() > 0) push_bounded(by_class_[entry.class_index], {frame.time, frame.brightness, {entry}});
+    if (entry.published.total() > 0)
+      push_bounded(by_class_[entry.class_index], {frame.time, frame.brightness, {entry}});
   }
 }
 
@@ -71,7 +74,8 @@ Agreement AuditWindow::summary() const {
   return agreement;
 }
 
-AgreementJudge::Ruling AgreementJudge::judge(const Agreement& agreement, const std::vector<std::string>& classes, double bound) {
+AgreementJudge::Ruling AgreementJudge::judge(const Agreement& agreement,
+                                             const std::vector<std::string>& classes, double bound) {
   const auto entries = with_enough_evidence(agreement);
   // A run of bad luck must raise no alert, so it takes the whole interval or a full window.
   const auto failing = std::ranges::find_if(entries, [&](const ClassAgreement& entry) {
@@ -82,16 +86,19 @@ AgreementJudge::Ruling AgreementJudge::judge(const Agreement& agreement, const s
   culprit_.reset();
   if (failing != entries.end()) {
     culprit_ = failing->class_index;
-    return {State::degraded, fmt::format("{}, {} the bound of {}", figure_text(*failing, classes),
-                                         failing->published.value < bound ? "under" : "not yet clear of", bound)};
+    return {State::degraded,
+            fmt::format("{}, {} the bound of {}", figure_text(*failing, classes),
+                        failing->published.value < bound ? "under" : "not yet clear of", bound)};
   }
   if (entries.empty()) {
-    return {State::too_little_evidence,
-            fmt::format("{} audited frames have labels, and {} are needed", frames_with_labels(agreement), kFewestFrames)};
+    return {State::too_little_evidence, fmt::format("{} audited frames have labels, and {} are needed",
+                                                    frames_with_labels(agreement), kFewestFrames)};
   }
-  const ClassAgreement& worst = *std::ranges::min_element(entries, {}, [](const auto& entry) { return entry.published.value; });
+  const ClassAgreement& worst =
+      *std::ranges::min_element(entries, {}, [](const auto& entry) { return entry.published.value; });
   if (worst.published.value >= bound) return {State::ok, "at its lowest, " + figure_text(worst, classes)};
-  return {State::too_little_evidence, fmt::format("{}, too few to tell if it is under {}", figure_text(worst, classes), bound)};
+  return {State::too_little_evidence,
+          fmt::format("{}, too few to tell if it is under {}", figure_text(worst, classes), bound)};
 }
 
 std::string_view to_string(AuditState state) {

@@ -6,6 +6,7 @@
 
 #include "calibration/images/image.h"
 #include "calibration/sampling/sighting.h"
+#include "common/error.h"
 
 namespace spotter::calibration {
 namespace {
@@ -23,9 +24,13 @@ std::vector<Truth> truths_of(const std::vector<StoredLabel>& labels, std::vector
 // Opening the store for each frame keeps the daemon from waiting long for its lock.
 Pixels load_captured(const CapturedFrame& frame, const std::string& fitting) {
   CaptureStore store(frame.folder);
-  if (frame.fitting != fitting) return {decode_image(store.picture(frame.id))};
-  const auto served = std::make_shared<const pipeline::ServedInput>(store.input(frame));
-  return {frame_of_input(*served), served};
+  if (frame.fitting != fitting) {
+    if (const auto picture = store.picture(frame.id)) return {decode_image(*picture)};
+  } else if (auto input = store.input(frame)) {
+    const auto served = std::make_shared<const pipeline::ServedInput>(std::move(*input));
+    return {frame_of_input(*served), served};
+  }
+  fail("it has been evicted");
 }
 
 }  // namespace

@@ -29,7 +29,8 @@ void Recorder::set_budget(double share) {
   budget_.set_share(share);
 }
 
-void Recorder::follow(const std::string& stream, const std::filesystem::path& folder, const std::optional<CapturePlan>& configured) {
+void Recorder::follow(const std::string& stream, const std::filesystem::path& folder,
+                      const std::optional<CapturePlan>& configured) {
   const auto announce = [this, stream](const std::string& event, bool is_alert, const std::string& text) {
     listener_(stream, event, is_alert, text);
   };
@@ -51,7 +52,8 @@ void Recorder::observe(const std::string& stream, const Served& served) {
   const double played_s = track->played_s = track->played.advance(served.workspace.stamp());
   const auto& plan = track->status.plan;
   if (!track->status.active || !plan || played_s < track->next_look_s) return;
-  if (!set_of(served.workspace.stamp(), served.from_file) || !budget_.grant(stream, Budget::Clock::now())) return;
+  if (!set_of(served.workspace.stamp(), served.from_file) || !budget_.grant(stream, Budget::Clock::now()))
+    return;
   track->next_look_s = played_s + std::min(plan->interval_s, kLongestLookSeconds);
   lock.unlock();
   const CpuTimer copying;
@@ -70,9 +72,11 @@ void Recorder::offer_disagreement(const std::string& stream, const Sighting& sig
   consider(entry->second, sighting, entry->second->played_s, true, 0);
 }
 
-void Recorder::consider(const TrackPointer& track, Sighting sighting, double played_s, bool disagrees, double copying_s) {
+void Recorder::consider(const TrackPointer& track, Sighting sighting, double played_s, bool disagrees,
+                        double copying_s) {
   const auto timer = std::make_shared<CpuTimer>();
-  const auto work = [timer, kept = std::make_shared<const Sighting>(std::move(sighting)), played_s, disagrees](StreamCapture& capture) {
+  const auto work = [timer, kept = std::make_shared<const Sighting>(std::move(sighting)), played_s,
+                     disagrees](StreamCapture& capture) {
     *timer = CpuTimer();
     capture.consider(*kept, played_s, disagrees);
   };
@@ -96,14 +100,16 @@ void Recorder::tick() {
   }
 }
 
-void Recorder::with_capture(const std::string& stream, std::function<void(StreamCapture&)> task, std::function<void(const std::string&)> done) {
+void Recorder::with_capture(const std::string& stream, std::function<void(StreamCapture&)> task,
+                            std::function<void(const std::string&)> done) {
   const std::lock_guard lock(mutex_);
   const auto entry = tracks_.find(stream);
   if (entry == tracks_.end()) fail("the stream \"{}\" is not running", stream);
   submit(entry->second, std::move(task), std::move(done));
 }
 
-void Recorder::submit(const TrackPointer& track, std::function<void(StreamCapture&)> task, std::function<void(const std::string&)> done) {
+void Recorder::submit(const TrackPointer& track, std::function<void(StreamCapture&)> task,
+                      std::function<void(const std::string&)> done) {
   thread_.submit([this, track, task = std::move(task), done = std::move(done)] {
     std::string error;
     try {

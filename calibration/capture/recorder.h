@@ -17,12 +17,14 @@ namespace spotter::calibration {
 class Recorder {
  public:
   // Called on the recorder's thread.
-  using Listener = std::function<void(const std::string& stream, const std::string& event, bool is_alert, const std::string& text)>;
+  using Listener = std::function<void(const std::string& stream, const std::string& event, bool is_alert,
+                                      const std::string& text)>;
 
   explicit Recorder(Listener listener) : listener_(std::move(listener)) {}
 
   void set_budget(double share);
-  void follow(const std::string& stream, const std::filesystem::path& folder, const std::optional<CapturePlan>& configured);
+  void follow(const std::string& stream, const std::filesystem::path& folder,
+              const std::optional<CapturePlan>& configured);
   void forget(const std::string& stream);
 
   // For each frame, in order. It returns at once, with a copy of the frame if its turn has come.
@@ -44,8 +46,10 @@ class Recorder {
   struct Track;
   using TrackPointer = std::shared_ptr<Track>;
 
-  void submit(const TrackPointer& track, std::function<void(StreamCapture&)> task, std::function<void(const std::string&)> done = {});
-  void consider(const TrackPointer& track, Sighting sighting, double played_s, bool disagrees, double copying_s);
+  void submit(const TrackPointer& track, std::function<void(StreamCapture&)> task,
+              std::function<void(const std::string&)> done = {});
+  void consider(const TrackPointer& track, Sighting sighting, double played_s, bool disagrees,
+                double copying_s);
 
   Listener listener_;
   mutable std::mutex mutex_;  // guards the rest

@@ -53,11 +53,6 @@ std::vector<StoredLabel> parse_labels(const std::string& text) {
   return read_stored_labels(ValueReader(list));
 }
 
-const Database::Cell& only_cell(const std::vector<Database::Row>& rows, std::int64_t id) {
-  if (rows.empty()) fail("there is no captured frame {}; it may have been evicted", id);
-  return rows[0][0];
-}
-
 }  // namespace
 
 Json stored_labels_json(const std::vector<StoredLabel>& labels) {
@@ -130,13 +125,15 @@ std::map<std::int64_t, std::string> CaptureStore::signatures() {
   return signatures;
 }
 
-pipeline::ServedInput CaptureStore::input(const CapturedFrame& frame) {
+std::optional<pipeline::ServedInput> CaptureStore::input(const CapturedFrame& frame) {
   const auto rows = database_.run("SELECT input FROM pixels WHERE id = ?", {frame.id});
-  return {unpack_picture(only_cell(rows, frame.id).text), frame.transform, frame.stamp};
+  if (rows.empty()) return std::nullopt;
+  return pipeline::ServedInput{unpack_picture(rows[0][0].text), frame.transform, frame.stamp};
 }
 
-std::string CaptureStore::picture(std::int64_t id) {
-  return only_cell(database_.run("SELECT picture FROM pixels WHERE id = ?", {id}), id).text;
+std::optional<std::string> CaptureStore::picture(std::int64_t id) {
+  auto rows = database_.run("SELECT picture FROM pixels WHERE id = ?", {id});
+  return rows.empty() ? std::nullopt : std::optional(std::move(rows[0][0].text));
 }
 
 std::vector<CaptureStore::Group> CaptureStore::groups() {
@@ -196,14 +193,17 @@ std::int64_t CaptureStore::evict_one(std::vector<Group>& groups) {
   return evicted[0].integer;
 }
 
-void CaptureStore::correct(const std::map<std::int64_t, std::vector<StoredLabel>>& corrections) {
+size_t CaptureStore::correct(const std::map<std::int64_t, std::vector<StoredLabel>>& corrections) {
+  size_t found = 0;
   database_.transaction([&] {
     for (const auto& [id, labels] : corrections) {
-      only_cell(database_.run("UPDATE frames SET corrections = ? WHERE id = ? RETURNING id",
-                              {labels_text(labels), id}),
-                id);
+      found +=
+          database_
+              .run("UPDATE frames SET corrections = ? WHERE id = ? RETURNING id", {labels_text(labels), id})
+              .size();
     }
   });
+  return found;
 }
 
 void CaptureStore::clear() {

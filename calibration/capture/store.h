@@ -55,9 +55,9 @@ class CaptureStore {
   // In the order of capture.
   std::vector<CapturedFrame> frames();
   std::map<std::int64_t, std::string> signatures();
-  // Both throw if the frame has been evicted. The picture is an upright JPEG file in true colours.
-  pipeline::ServedInput input(const CapturedFrame& frame);
-  std::string picture(std::int64_t id);
+  // Both give nothing if the frame has been evicted. The picture is an upright JPEG file in true colours.
+  std::optional<pipeline::ServedInput> input(const CapturedFrame& frame);
+  std::optional<std::string> picture(std::int64_t id);
 
   struct Group {
     CaptureSet set = CaptureSet::calibration;
@@ -76,8 +76,8 @@ class CaptureStore {
   // the fullest band and set, so that the day does not push out the night. Corrected frames stay.
   Addition add(const CapturedFrame& frame, const pipeline::AnyPicture& input, std::string_view jpeg,
                std::int64_t quota_bytes, const std::string& note);
-  // By id, all or nothing.
-  void correct(const std::map<std::int64_t, std::vector<StoredLabel>>& corrections);
+  // By id. Gives the number of those frames that were still there.
+  size_t correct(const std::map<std::int64_t, std::vector<StoredLabel>>& corrections);
   // Removes every frame, corrected ones too.
   void clear();
 

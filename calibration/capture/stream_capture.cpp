@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "calibration/images/image.h"
 #include "calibration/sampling/light.h"
@@ -37,7 +38,8 @@ Likeness likeness_of(const std::string& signature, const std::map<std::int64_t, 
     int largest = 0;
     int sum = 0;
     for (size_t i = 0; i < kBytes; ++i) {
-      const int difference = std::abs(static_cast<std::uint8_t>(signature[i]) - static_cast<std::uint8_t>(other[i]));
+      const int difference =
+          std::abs(static_cast<std::uint8_t>(signature[i]) - static_cast<std::uint8_t>(other[i]));
       largest = std::max(largest, difference);
       sum += difference;
     }
@@ -49,17 +51,21 @@ Likeness likeness_of(const std::string& signature, const std::map<std::int64_t, 
 
 std::vector<StoredLabel> predictions_of(const Sighting& sighting) {
   std::vector<StoredLabel> labels;
-  for (const auto& [class_index, score, box] : reported(sighting.network->task(), sighting.findings, sighting.selection)) {
+  for (const auto& [class_index, score, box] :
+       reported(sighting.network->task(), sighting.findings, sighting.selection)) {
     labels.push_back({sighting.network->classes()[class_index], score, box});
   }
   return labels;
 }
 
-Json optional_plan_json(const std::optional<CapturePlan>& plan) { return plan ? capture_plan_json(*plan) : Json(); }
+Json optional_plan_json(const std::optional<CapturePlan>& plan) {
+  return plan ? capture_plan_json(*plan) : Json();
+}
 
 std::optional<CapturePlan> optional_plan(const Json& value) {
   std::optional<CapturePlan> plan;
-  if (!value.is_null()) ValueReader(value).object([&](ObjectReader& object) { plan = read_capture_plan(object); });
+  if (!value.is_null())
+    ValueReader(value).object([&](ObjectReader& object) { plan = read_capture_plan(object); });
   return plan;
 }
 
@@ -82,11 +88,17 @@ std::string StreamCapture::note_for(const CaptureStatus& status) const {
 }
 
 void StreamCapture::resume(const std::optional<CapturePlan>& configured) {
-  if (const std::string text = CaptureStore::exists(folder_) ? CaptureStore(folder_).note() : ""; !text.empty()) {
+  if (const std::string text = CaptureStore::exists(folder_) ? CaptureStore(folder_).note() : "";
+      !text.empty()) {
     const Json note = Json::parse(text);
     configured_ = optional_plan(note.at("configured"));
-    status_ = {optional_plan(note.at("plan")), Time(std::chrono::milliseconds(note.at("started_ms").get<std::int64_t>())),
-               note.at("active"), note.at("complete"), note.at("outcome"), note.at("frames"), note.at("duplicates")};
+    status_ = {optional_plan(note.at("plan")),
+               Time(std::chrono::milliseconds(note.at("started_ms").get<std::int64_t>())),
+               note.at("active"),
+               note.at("complete"),
+               note.at("outcome"),
+               note.at("frames"),
+               note.at("duplicates")};
   }
   if (const auto former = std::exchange(configured_, configured); former != configured) {
     if (configured) return start(*configured);
@@ -105,9 +117,10 @@ void StreamCapture::start(const CapturePlan& plan) {
   status_ = fresh;
   fired_s_.clear();
   barren_since_epoch_.reset();
-  announce_("capture_started", false,
-            fmt::format("capturing {}frames for up to {} s, within {} MB", plan.frames > 0 ? fmt::format("{} ", plan.frames) : "",
-                        plan.duration_s, plan.quota_mb));
+  announce_(
+      "capture_started", false,
+      fmt::format("capturing {}frames for up to {} s, within {} MB",
+                  plan.frames > 0 ? fmt::format("{} ", plan.frames) : "", plan.duration_s, plan.quota_mb));
 }
 
 void StreamCapture::end(bool complete, const std::string& outcome) {
@@ -144,15 +157,17 @@ void StreamCapture::consider(const Sighting& sighting, double played_s, bool dis
   fired_s_[*trigger] = played_s;
   barren_since_epoch_.reset();
   try {
-    store(sighting, {.set = *set, .trigger = std::string(to_string(*trigger)), .signature = std::move(signature)}, plan);
+    store(sighting,
+          {.set = *set, .trigger = std::string(to_string(*trigger)), .signature = std::move(signature)},
+          plan);
   } catch (const std::exception& error) {
     if (std::exchange(status_.error, error.what()).empty()) announce_("capture_failed", true, status_.error);
   }
   end_if_due();
 }
 
-std::optional<Trigger> StreamCapture::trigger_for(const Sighting& sighting, const CapturePlan& plan, double played_s, bool disagrees,
-                                                  bool novel) const {
+std::optional<Trigger> StreamCapture::trigger_for(const Sighting& sighting, const CapturePlan& plan,
+                                                  double played_s, bool disagrees, bool novel) const {
   const bool near = std::ranges::any_of(sighting.findings, [&](const Finding& finding) {
     return std::abs(finding.score - sighting.selection.threshold(finding.class_index)) <= kNearThreshold;
   });
@@ -176,7 +191,8 @@ void StreamCapture::count_duplicate(const Sighting& sighting) {
     barren_frames_ = 0;
   }
   const bool waited_for = status_.plan && status_.plan->frames > 0;
-  if (++barren_frames_ >= kBarrenFrames && epoch - *barren_since_epoch_ >= kBarrenLoops && sighting.from_file && waited_for) {
+  if (++barren_frames_ >= kBarrenFrames && epoch - *barren_since_epoch_ >= kBarrenLoops &&
+      sighting.from_file && waited_for) {
     end(false, "the rest of the file is nearly the same as frames that are stored");
   }
 }
@@ -192,7 +208,8 @@ void StreamCapture::store(const Sighting& sighting, CapturedFrame frame, const C
   ++next.frames;
   next.error.clear();
   const std::string jpeg = encode_jpeg(pipeline::to_rgb(sighting.frame), kPictureQuality);
-  const auto [id, evicted] = CaptureStore(folder_).add(frame, sighting.input.picture, jpeg, std::llround(1e6 * plan.quota_mb), note_for(next));
+  const auto [id, evicted] = CaptureStore(folder_).add(frame, sighting.input.picture, jpeg,
+                                                       std::llround(1e6 * plan.quota_mb), note_for(next));
   status_ = next;
   for (const std::int64_t gone : evicted) signatures_.erase(gone);
   signatures_[id] = std::move(frame.signature);

@@ -30,7 +30,8 @@ class StreamCapture {
  public:
   using Announce = std::function<void(const std::string& event, bool is_alert, const std::string& text)>;
 
-  StreamCapture(std::filesystem::path folder, Announce announce) : folder_(std::move(folder)), announce_(std::move(announce)) {}
+  StreamCapture(std::filesystem::path folder, Announce announce)
+      : folder_(std::move(folder)), announce_(std::move(announce)) {}
 
   // Takes up what was under way before a restart. A configured plan starts once, when it is new.
   void resume(const std::optional<CapturePlan>& configured);
@@ -47,7 +48,8 @@ class StreamCapture {
   const CaptureStatus& status() const { return status_; }
 
  private:
-  std::optional<Trigger> trigger_for(const Sighting& sighting, const CapturePlan& plan, double played_s, bool disagrees, bool novel) const;
+  std::optional<Trigger> trigger_for(const Sighting& sighting, const CapturePlan& plan, double played_s,
+                                     bool disagrees, bool novel) const;
   void store(const Sighting& sighting, CapturedFrame frame, const CapturePlan& plan);
   void count_duplicate(const Sighting& sighting);
   std::string note_for(const CaptureStatus& status) const;

@@ -27,3 +27,4 @@ spotter_commands(model spotter_network spotter_npy)
 spotter_commands(inspect spotter_model_commands spotter_network pugixml::pugixml)
 
 spotter_commands(run spotter_npy spotter_path spotter_source spotter_stream_options spotter_video spotter_wire)
+spotter_commands(audit spotter_service_arguments spotter_annotations)

@@ -1,6 +1,7 @@
 #include <vector>
 
 #include "clients/command/accuracy/commands.h"
+#include "clients/command/audit/commands.h"
 #include "clients/command/inspect/commands.h"
 #include "clients/command/model/commands.h"
 #include "clients/command/operate/commands.h"
@@ -31,6 +32,8 @@ int main(int argc, char** argv) {
       {"doctor", make_doctor, "Find out why a model does badly"},
 
       // The audit loop
+      {"audit", make_audit, "Show how well a stream's model agrees with FP32"},
+      {"capture", make_capture, "Capture a stream's frames, export them, and import corrected labels"},
   };
   return static_cast<int>(run_command_line(commands, argc, argv));
 }

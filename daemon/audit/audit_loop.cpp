@@ -13,10 +13,14 @@ using calibration::AuditStatus;
 class LoopObserver final : public FrameObserver {
  public:
   LoopObserver(const Stream& stream, calibration::Auditor& auditor, calibration::Recorder& recorder)
-      : name_(stream.name()), paced_file_(stream.config().source.realtime), auditor_(auditor), recorder_(recorder) {}
+      : name_(stream.name()),
+        paced_file_(stream.config().source.realtime),
+        auditor_(auditor),
+        recorder_(recorder) {}
 
   void observe(const ServedFrame& frame) override {
-    const calibration::Served served{frame.frame, frame.workspace, frame.path.selection(), !frame.live || paced_file_};
+    const calibration::Served served{frame.frame, frame.workspace, frame.path.selection(),
+                                     !frame.live || paced_file_};
     auditor_.observe(name_, served);
     recorder_.observe(name_, served);
   }
@@ -32,11 +36,13 @@ class AuditLoop final : public Extension {
  public:
   explicit AuditLoop(Host& host)
       : host_(host),
-        recorder_([this](const std::string& stream, const std::string& event, bool is_alert, const std::string& text) {
-          publish(stream, event, is_alert, text, Json::object());
-        }),
-        auditor_({[this](const std::string& stream, const calibration::AuditEvent& event, const AuditStatus& status) {
-                    publish(stream, event.name, event.is_alert, event.text, {{"audit", audit_summary_json(status)}});
+        recorder_(
+            [this](const std::string& stream, const std::string& event, bool is_alert,
+                   const std::string& text) { publish(stream, event, is_alert, text, Json::object()); }),
+        auditor_({[this](const std::string& stream, const calibration::AuditEvent& event,
+                         const AuditStatus& status) {
+                    publish(stream, event.name, event.is_alert, event.text,
+                            {{"audit", audit_summary_json(status)}});
                   },
                   [this](const std::string& stream, const calibration::Sighting& sighting) {
                     recorder_.offer_disagreement(stream, sighting);
@@ -75,7 +81,8 @@ class AuditLoop final : public Extension {
   }
 
   void describe(const Stream& stream, Json& object) override {
-    if (const auto status = auditor_.status(stream.name())) object["audit_figures"] = audit_summary_json(*status);
+    if (const auto status = auditor_.status(stream.name()))
+      object["audit_figures"] = audit_summary_json(*status);
     object["capture"] = capture_status_json(recorder_.status(stream.name()));
   }
 
@@ -89,14 +96,16 @@ class AuditLoop final : public Extension {
     metrics.counter("capture_cpu_seconds_total", "Processor time of capture.", {}, recorder_.cpu_seconds());
     for (const auto& [name, stream] : streams_) {
       if (const auto status = auditor_.status(name)) add_audit_metrics(metrics, name, *status);
-      metrics.counter("captured_frames_total", "Frames of the latest capture.", {{"stream", name}}, recorder_.status(name).frames);
+      metrics.counter("captured_frames_total", "Frames of the latest capture.", {{"stream", name}},
+                      recorder_.status(name).frames);
     }
   }
 
  private:
   void follow(const Stream& stream) {
     const StreamConfig config = stream.config();
-    auditor_.follow({stream.name(), host_.stream_folder(stream.name()), stream.network(), config.path, config.audit});
+    auditor_.follow(
+        {stream.name(), host_.stream_folder(stream.name()), stream.network(), config.path, config.audit});
   }
 
   // Follows a change of model, and shows the audit's state in the stream's own.
@@ -116,7 +125,8 @@ class AuditLoop final : public Extension {
   }
 
   // From any thread.
-  void publish(const std::string& stream, const std::string& event, bool is_alert, const std::string& text, const Json& details) {
+  void publish(const std::string& stream, const std::string& event, bool is_alert, const std::string& text,
+               const Json& details) {
     host_.post([=, this] {
       if (!streams_.contains(stream)) return;
       refresh(stream);
@@ -127,11 +137,17 @@ class AuditLoop final : public Extension {
   static void add_audit_metrics(Metrics& metrics, const std::string& name, const AuditStatus& status) {
     const Metrics::Tags tags{{"stream", name}};
     const calibration::Agreement& window = status.window;
-    metrics.gauge("audit_state", "The audit's state.", {tags[0], {"state", std::string(to_string(status.state))}}, 1);
-    metrics.gauge("audit_drift", "Whether the model is outside the conditions it was checked in.", tags, !status.drift.empty());
-    metrics.counter("audited_frames_total", "Frames compared with FP32 since the model started.", tags, status.frames);
-    if (window.published) metrics.gauge("published_agreement", "With FP32, at the stream's thresholds.", tags, window.published->value);
-    if (window.score_error) metrics.gauge("score_error", "The mean change of score from FP32.", tags, window.score_error->value);
+    metrics.gauge("audit_state", "The audit's state.",
+                  {tags[0], {"state", std::string(to_string(status.state))}}, 1);
+    metrics.gauge("audit_drift", "Whether the model is outside the conditions it was checked in.", tags,
+                  !status.drift.empty());
+    metrics.counter("audited_frames_total", "Frames compared with FP32 since the model started.", tags,
+                    status.frames);
+    if (window.published)
+      metrics.gauge("published_agreement", "With FP32, at the stream's thresholds.", tags,
+                    window.published->value);
+    if (window.score_error)
+      metrics.gauge("score_error", "The mean change of score from FP32.", tags, window.score_error->value);
   }
 
   Host& host_;

@@ -12,19 +12,31 @@ namespace {
 using calibration::CaptureStore;
 using calibration::StreamCapture;
 
-std::string set_name(calibration::CaptureSet set) { return std::string(calibration::kCaptureSetNames[static_cast<int>(set)]); }
+std::string set_name(calibration::CaptureSet set) {
+  return std::string(calibration::kCaptureSetNames[static_cast<int>(set)]);
+}
 
 Json sets_json(StreamCapture& capture) {
-  Json object{{"capture", capture_status_json(capture.status())}, {"frames", 0}, {"calibration", 0}, {"accuracy", 0},
-              {"corrected", 0}, {"bytes", 0}, {"groups", Json::array()}};
+  Json object{{"capture", capture_status_json(capture.status())},
+              {"frames", 0},
+              {"calibration", 0},
+              {"accuracy", 0},
+              {"corrected", 0},
+              {"bytes", 0},
+              {"groups", Json::array()}};
   if (!CaptureStore::exists(capture.folder())) return object;
-  const auto add = [&](const std::string& key, std::int64_t count) { object[key] = object[key].get<std::int64_t>() + count; };
+  const auto add = [&](const std::string& key, std::int64_t count) {
+    object[key] = object[key].get<std::int64_t>() + count;
+  };
   for (const auto& [set, band, frames, corrected, bytes] : CaptureStore(capture.folder()).groups()) {
     add("frames", frames);
     add(set_name(set), frames);
     add("corrected", corrected);
     add("bytes", bytes);
-    object["groups"].push_back({{"set", set_name(set)}, {"light", calibration::kBandNames.at(band)}, {"frames", frames}, {"corrected", corrected}});
+    object["groups"].push_back({{"set", set_name(set)},
+                                {"light", calibration::kBandNames.at(band)},
+                                {"frames", frames},
+                                {"corrected", corrected}});
   }
   return object;
 }
@@ -50,7 +62,9 @@ Json frames_json(const StreamCapture& capture, const pipeline::Network& network)
                     {"predictions", stored_labels_json(frame.predictions)},
                     {"corrections", frame.corrections ? stored_labels_json(*frame.corrections) : Json()}});
   }
-  return {{"classes", network.classes()}, {"classifier", network.task() == pipeline::Task::classify}, {"frames", std::move(list)}};
+  return {{"classes", network.classes()},
+          {"classifier", network.task() == pipeline::Task::classify},
+          {"frames", std::move(list)}};
 }
 
 using Corrections = std::map<std::int64_t, std::vector<calibration::StoredLabel>>;
@@ -61,7 +75,8 @@ Corrections read_corrections(const ValueReader& list, const pipeline::Network& n
     item.object([&](ObjectReader& frame) {
       const auto labels = calibration::read_stored_labels(frame.require("labels"));
       for (const calibration::StoredLabel& label : labels) {
-        if (std::ranges::count(network.classes(), label.name) == 0) item.refuse(fmt::format("the model has no class \"{}\"", label.name));
+        if (std::ranges::count(network.classes(), label.name) == 0)
+          item.refuse(fmt::format("the model has no class \"{}\"", label.name));
       }
       corrections[frame.require("id").integer(1, INT64_MAX)] = labels;
     });
@@ -85,16 +100,20 @@ Json capture_status_json(const calibration::CaptureStatus& status) {
 }
 
 void CaptureCommands::add_to(Commands& commands) {
-  commands.add_late("capture", {"stream", "frames", "duration_s", "interval_s", "quota_mb", "triggers", "wait"},
-                    [this](ObjectReader& request, const std::shared_ptr<Call>& call) { start(request, call); });
+  commands.add_late(
+      "capture", {"stream", "frames", "duration_s", "interval_s", "quota_mb", "triggers", "wait"},
+      [this](ObjectReader& request, const std::shared_ptr<Call>& call) { start(request, call); });
 
   // `prepare` reads the request on the service's thread.
-  const auto add = [&](const std::string& name, std::vector<std::string> keys, std::function<Task(ObjectReader&, const NetworkPtr&)> prepare) {
+  const auto add = [&](const std::string& name, std::vector<std::string> keys,
+                       std::function<Task(ObjectReader&, const NetworkPtr&)> prepare) {
     keys.emplace_back("stream");
-    commands.add_late(name, std::move(keys), [this, prepare = std::move(prepare)](ObjectReader& request, const std::shared_ptr<Call>& call) {
-      const auto stream = host_.stream(request.require("stream").text());
-      answer(*stream, call, prepare(request, stream->network()));
-    });
+    commands.add_late(
+        name, std::move(keys),
+        [this, prepare = std::move(prepare)](ObjectReader& request, const std::shared_ptr<Call>& call) {
+          const auto stream = host_.stream(request.require("stream").text());
+          answer(*stream, call, prepare(request, stream->network()));
+        });
   };
   add("capture_sets", {}, [](ObjectReader&, const NetworkPtr&) { return sets_json; });
   add("capture_stop", {}, [](ObjectReader&, const NetworkPtr&) {
@@ -131,17 +150,22 @@ void CaptureCommands::start(ObjectReader& request, const std::shared_ptr<Call>& 
   const calibration::CapturePlan asked = calibration::read_capture_plan(request);
   const bool waits = request.boolean("wait", asked.frames > 0);
   const auto task = [=](StreamCapture& capture) {
-    if (capture.runs_as_configured()) fail("the capture that the configuration asks for is under way; end it first with --stop");
+    if (capture.runs_as_configured())
+      fail("the capture that the configuration asks for is under way; end it first with --stop");
     calibration::CapturePlan plan = asked;
     // A smaller quota would evict frames, so it must be asked for.
     if (const auto& former = capture.status().plan; former && !has_quota) plan.quota_mb = former->quota_mb;
     capture.start(plan);
     if (!waits) call->finish(sets_json(capture));
   };
-  recorder_.with_capture(stream->name(), task, [=, this, &host = host_, &recorder = recorder_](const std::string& error) {
-    if (!error.empty()) return call->refuse(error);
-    if (waits) host.post([=, this, started = recorder.status(stream->name()).started] { waiters_.push_back({stream, call, started}); });
-  });
+  recorder_.with_capture(stream->name(), task,
+                         [=, this, &host = host_, &recorder = recorder_](const std::string& error) {
+                           if (!error.empty()) return call->refuse(error);
+                           if (waits)
+                             host.post([=, this, started = recorder.status(stream->name()).started] {
+                               waiters_.push_back({stream, call, started});
+                             });
+                         });
 }
 
 void CaptureCommands::tick() {
@@ -160,14 +184,17 @@ bool CaptureCommands::is_settled(const Waiter& waiter) {
   const calibration::CaptureStatus status = recorder_.status(stream.name());
   // After a reload, until the recorder has taken the capture up again.
   if (!status.plan) return false;
-  if (calibration::to_milliseconds(status.started) != calibration::to_milliseconds(waiter.started)) fail("another capture has taken its place");
+  if (calibration::to_milliseconds(status.started) != calibration::to_milliseconds(waiter.started))
+    fail("another capture has taken its place");
   const StreamState state = stream.status().state;
   std::string obstacle = status.error;
   if (waiter.call->abandoned()) obstacle = "the command was interrupted";
-  if (state == StreamState::ended || state == StreamState::failed) obstacle = "the stream has ended; to go on with a file, set \"loop\": true";
+  if (state == StreamState::ended || state == StreamState::failed)
+    obstacle = "the stream has ended; to go on with a file, set \"loop\": true";
   if (status.active && obstacle.empty()) {
-    waiter.call->progress(fmt::format("{}{} frames, {} skipped as near-duplicates", status.frames,
-                                      status.plan->frames > 0 ? fmt::format(" of {}", status.plan->frames) : "", status.duplicates));
+    waiter.call->progress(fmt::format(
+        "{}{} frames, {} skipped as near-duplicates", status.frames,
+        status.plan->frames > 0 ? fmt::format(" of {}", status.plan->frames) : "", status.duplicates));
     return false;
   }
   answer(stream, waiter.call, [obstacle](StreamCapture& capture) {

@@ -41,6 +41,9 @@ StreamConfig read_stream(ObjectReader& object) {
   stream.source = pipeline::read_source_options(object);
   stream.path = pipeline::read_path_options(object);
   if (const auto wait = object.find("wait_for_subscriber")) stream.wait_for_subscriber_s = read_wait(*wait);
+  stream.audit = object.boolean("audit", true);
+  object.object("capture",
+                [&](ObjectReader& plan) { stream.capture = calibration::read_capture_plan(plan); });
   return stream;
 }
 
@@ -95,6 +98,7 @@ Config read_config(const std::filesystem::path& file, Shard shard) {
     config.workers = root.integer("workers", config.workers, 1, 1024);
     config.subscriber_queue = root.integer("subscriber_queue", config.subscriber_queue, 10, 10'000'000);
     config.heartbeat_s = root.number("heartbeat_s", config.heartbeat_s, 0.1, 3600);
+    if (const auto audit = root.find("audit")) config.audit = calibration::read_audit_options(*audit);
     root.object("http", [&](ObjectReader& http) { config.http = read_http_options(http); });
     root.object("mqtt", [&](ObjectReader& mqtt) { config.mqtt = read_mqtt_options(mqtt); });
     read_streams_or_their_file(root.require("streams", "list them, each with a name, a source and a model"),

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "calibration/options/audit_options.h"
+#include "calibration/options/capture_plan.h"
 #include "daemon/config/output_options.h"
 #include "daemon/config/shard.h"
 #include "daemon/endpoint/endpoint.h"
@@ -22,6 +24,8 @@ struct StreamConfig {
   pipeline::PathOptions path;
   // How long the start is put off while nobody subscribes to the labels. Unset: briefly for a file.
   std::optional<double> wait_for_subscriber_s;
+  bool audit = true;
+  std::optional<calibration::CapturePlan> capture;
   // A later stage of a cascade is a stream of crops named "STREAM/STAGE", which opens no source.
   bool is_stage = false;
 
@@ -42,6 +46,7 @@ struct Config {
 
   std::optional<CurveOptions> curve;
   double heartbeat_s = 1;
+  calibration::AuditOptions audit;
   std::vector<StreamConfig> streams;  // those of the shard
 };
 

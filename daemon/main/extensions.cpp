@@ -2,6 +2,7 @@
 
 #include "daemon/mqtt/mqtt.h"
 #include "daemon/page/page.h"
+#include "daemon/audit/audit_loop.h"
 
 namespace spotter::daemon {
 
@@ -10,6 +11,7 @@ std::vector<MakeExtension> all_extensions() {
       // Models
 
       // Observers
+      make_audit_loop,
 
       // Outputs
       make_mqtt,

@@ -1,5 +1,7 @@
 #include "daemon/service/loader.h"
 
+#include "calibration/evaluation/reference.h"
+
 #include "common/error.h"
 
 namespace spotter::daemon {
@@ -23,7 +25,14 @@ StreamConfig stage_config(const StreamConfig& stream, const pipeline::StageOptio
 
 NetworkPtr Loader::network(const std::filesystem::path& card) {
   NetworkPtr& known = networks_[card];
-  if (!known) known = models_.share(pipeline::load_network(card));
+  if (known) return known;
+  const NetworkPtr loaded = pipeline::load_network(card);
+  // A reference that is missing leaves the stream unaudited, but one that reads pictures differently shows
+  // that one of the two cards is wrong.
+  if (const auto& reference = loaded->card().reference; exists(reference)) {
+    calibration::check_against_reference(loaded->card(), pipeline::read_card(reference));
+  }
+  known = models_.share(loaded);
   return known;
 }
 

@@ -37,6 +37,9 @@ class Workspace {
   // With a pool, its idle workers help.
   void run(WorkerPool* pool = nullptr);
 
+  // Runs, more slowly, for engine::Session::saturation().
+  std::vector<float> saturation() { return session_.saturation(); }
+
   // Of what was loaded last.
   ServedInput served() const;
   const AnyCanvas& input() const { return input_; }

@@ -1,0 +1,1 @@
+spotter_test(audit_test FOLDERS audit metrics LINK spotter_audit spotter_capture)

@@ -25,6 +25,7 @@ struct Exchanged {
 Exchanged export_captures(const AskStream& ask, const std::filesystem::path& folder);
 
 // Everything is read and checked before the first label is sent.
-Exchanged import_corrections(const AskStream& ask, const std::filesystem::path& path, const calibration::ClassMap& map, bool checked);
+Exchanged import_corrections(const AskStream& ask, const std::filesystem::path& path,
+                             const calibration::ClassMap& map, bool checked);
 
 }  // namespace spotter::clients
