@@ -35,7 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--data", type=Path, default=os.environ.get("SPOTTER_DATA") or None, help="default: $SPOTTER_DATA")
     add("--models", nargs="+", choices=[n.name for n in NETWORKS], metavar="NAME", help="of %(choices)s")
     add("--parts", nargs="+", choices=PARTS, default=PARTS, metavar="PART", help="of %(choices)s")
-    add("--seconds", type=float, default=0.2, help="the length of one turn (default %(default)s)")
+    add("--seconds", type=float, default=0.15, help="the length of one turn (default %(default)s)")
     add("--rounds", type=int, default=3, help="turns for each runtime (default %(default)s)")
     add("--frames", type=int, default=2000, help="of each clip, in a loop (default %(default)s)")
     add("--prepare", action="store_true", help="export and quantize the networks, and time nothing")
@@ -55,12 +55,12 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def describe_machine() -> Record:
+def describe_machine(peak: float) -> Record:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     machine = {
         "cpu": model[1] if model else platform.machine(),
         "cores": CORES,
-        "int8_peak_gmacs": int8_peak(),
+        "int8_peak_gmacs": peak,
     }
     return machine | {package: version(package) for package in ("openvino", "nncf", "onnxruntime")}
 
@@ -115,13 +115,13 @@ class Benchmark:
     def race(self, network: Network, workers: Workers) -> Record:
         parts, own_card = self.parts_for(network), self.own_cards.get(network.name)
         race = Race(network, self.images(network), workers, self.arguments.seconds)
-        if parts & {"speed", "video"}:
-            race.enter_openvino("")
+        if parts != {"memory"}:
+            race.enter_openvino()
         if "speed" in parts:
             race.enter_spotter("", own_card)
             race.enter_onnxruntime()
         if "avx2" in parts:
-            race.enter_openvino("avx2")
+            race.enter_capped_openvino()
             race.enter_spotter("avx2", own_card)
         for _ in range(self.arguments.rounds - 1):
             race.run_round()
@@ -163,11 +163,12 @@ class Benchmark:
         networks = self.prepare()
         if self.arguments.prepare:
             return int(bool(self.results["failures"]))
-        self.results["machine"] = describe_machine()
+        first_peak = int8_peak()
         with Workers() as workers:
             for network in networks:
                 with self.attempt(network.name):
                     self.measure(network, workers)
+        self.results["machine"] = describe_machine(max(first_peak, int8_peak()))
         targets = all_targets(self.results)
         self.results["targets"] = [asdict(target) | {"met": target.is_met} for target in targets]
         if self.arguments.json:

@@ -3,7 +3,6 @@
 import functools
 import json
 import math
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +21,12 @@ QUANTIZED_TOLERANCE = 2
 CAPPED_TOLERANCE = 1.5  # likewise, against the same file without the cap
 # A peer's setting stays in the race while it has this share of the speed of the best of its kind.
 CLOSE = 0.85
+OPENVINO_FILES = {
+    "nncf-openvino": "nncf-openvino.xml",
+    "nncf-onnx": "nncf.onnx",
+    "fp32": "fp32.onnx",
+    "bf16": "fp32.onnx",
+}
 
 
 @dataclass
@@ -83,10 +88,7 @@ class Race:
         own = self.tolerance_by_definition(setting) if setting.runtime == "spotter" else math.inf
         if not setting.isa:
             return own
-        twin = (setting.runtime, setting.file, "")
-        uncapped = [
-            e.error for e in self.entries if (e.setting.runtime, e.setting.file, e.setting.isa) == twin
-        ]
+        uncapped = [e.error for e in self.entries_of(setting.runtime) if e.setting.variant == setting.variant]
         if not uncapped or not cpu_flags() & {"avx512_vnni", "avx_vnni"}:
             return self.tolerance_by_definition(setting)
         return min(own, CAPPED_TOLERANCE * uncapped[0] + FLOAT_TOLERANCE)
@@ -102,52 +104,62 @@ class Race:
             self.tolerances[file] = QUANTIZED_TOLERANCE * error + FLOAT_TOLERANCE
         return self.tolerances[file]
 
-    def enter(self, settings: Iterable[Setting]) -> None:
-        for setting in settings:
-            try:
-                error = relative_error(self.workers.load(setting, self.spec, self.pictures), self.reference)
-                timing = self.workers.measure(setting, self.seconds)
-            except (Failure, RuntimeError) as failure:  # OpenVINO raises the latter
-                self.failures.append(f"{setting.runtime} {setting.variant} {setting.isa}: {failure}")
+    def enter(self, settings: list[Setting]) -> None:
+        results = self.workers.load(settings, self.spec, self.pictures) if settings else []
+        for setting, outputs in zip(settings, results, strict=True):
+            if isinstance(outputs, Failure):
+                self.failures.append(str(outputs))
                 continue
-            self.entries.append(Entry(setting, error, error <= self.tolerance(setting), [timing]))
+            error = relative_error(outputs, self.reference)
+            self.entries.append(Entry(setting, error, error <= self.tolerance(setting)))
+        self.time([entry for entry in self.entries if not entry.timings])
+
+    def time(self, entries: list[Entry]) -> None:
+        for entry in entries:
+            entry.timings.append(self.workers.measure(entry.setting, self.seconds))
+
+    def entries_of(self, runtime: str, isa: str = "") -> list[Entry]:
+        return [
+            entry for entry in self.entries if (entry.setting.runtime, entry.setting.isa) == (runtime, isa)
+        ]
 
     def leaders(self, runtime: str, isa: str = "", variant: str = "", streams: int = 0) -> list[Entry]:
+        """The fastest first."""
         entries = [
             entry
-            for entry in self.entries
+            for entry in self.entries_of(runtime, isa)
             if entry.is_right
-            and (entry.setting.runtime, entry.setting.isa) == (runtime, isa)
             and variant in ("", entry.setting.variant)
             and streams in (0, entry.setting.streams)
         ]
-        return [entry for entry in entries if entry.fps >= CLOSE * max(other.fps for other in entries)]
+        entries.sort(key=lambda entry: -entry.fps)
+        return [entry for entry in entries if entry.fps >= CLOSE * entries[0].fps]
 
-    def enter_openvino(self, isa: str) -> None:
+    def openvino_settings(self, variants: list[str]) -> list[Setting]:
+        return [Setting("openvino", name, self.network.folder / OPENVINO_FILES[name]) for name in variants]
+
+    def enter_openvino(self) -> None:
         """Every variant; then the leading ones with the other input form, and with fewer streams."""
-        files = {"fp32": "fp32.onnx", "nncf-onnx": "nncf.onnx", "nncf-openvino": "nncf-openvino.xml"}
-        if not isa and cpu_flags() & {"avx512_bf16", "amx_bf16"}:
-            files["bf16"] = "fp32.onnx"
-        self.enter(Setting("openvino", name, self.network.folder / file, isa) for name, file in files.items())
-
-        def leading() -> dict[Setting, None]:
-            entries = self.leaders("openvino", isa) + (
-                [] if isa else self.leaders("openvino", variant="fp32")
-            )
-            return dict.fromkeys(entry.setting for entry in entries)
-
-        self.enter(replace(setting, pixels=True) for setting in leading())
+        has_bf16 = cpu_flags() & {"avx512_bf16", "amx_bf16"}
+        self.enter(self.openvino_settings([name for name in OPENVINO_FILES if has_bf16 or name != "bf16"]))
+        self.time(self.entries_of("openvino"))  # one turn is too little to choose by
+        leading = self.leaders("openvino")[:2] + self.leaders("openvino", variant="fp32")
+        self.enter(list(dict.fromkeys(replace(entry.setting, pixels=True) for entry in leading)))
+        best_forms = {entry.setting.variant: entry.setting for entry in reversed(self.leaders("openvino"))}
         counts = sorted({1, max(CORES // 2, 1)} - {CORES})
-        fastest_form = {
-            entry.setting.variant: entry.setting
-            for entry in sorted(self.entries, key=lambda e: e.fps)
-            if entry.setting in leading()
-        }
-        self.enter(replace(setting, streams=count) for setting in fastest_form.values() for count in counts)
+        self.enter([replace(setting, streams=count) for setting in best_forms.values() for count in counts])
+
+    def enter_capped_openvino(self) -> None:
+        """Each variant in the form that was fastest for it without the cap."""
+        settings = self.openvino_settings([name for name in OPENVINO_FILES if name != "bf16"])
+        for index, setting in enumerate(settings):
+            if leaders := self.leaders("openvino", variant=setting.variant):
+                settings[index] = leaders[0].setting
+        self.enter([replace(setting, isa="avx2") for setting in settings])
 
     def enter_onnxruntime(self) -> None:
         files = {"fp32": "fp32.onnx", "nncf-onnx": "nncf.onnx"}
-        self.enter(Setting("onnxruntime", name, self.network.folder / file) for name, file in files.items())
+        self.enter([Setting("onnxruntime", name, self.network.folder / file) for name, file in files.items()])
         if CORES > 1:
             self.enter([replace(entry.setting, streams=1) for entry in self.leaders("onnxruntime")])
 
@@ -157,11 +169,9 @@ class Race:
             cards["nncf-onnx"] = self.network.folder / "nncf.json"
         if not isa:
             cards["fp32"] = self.network.folder / "card.json"
-        self.enter(Setting("spotter", name, card, isa) for name, card in cards.items())
+        self.enter([Setting("spotter", name, card, isa) for name, card in cards.items()])
 
     def run_round(self) -> None:
         peers = self.leaders("onnxruntime") + self.leaders("openvino") + self.leaders("openvino", "avx2")
         peers += self.leaders("openvino", variant="fp32") + self.leaders("openvino", streams=1)
-        for entry in self.entries:
-            if entry.setting.runtime == "spotter" or entry in peers:
-                entry.timings.append(self.workers.measure(entry.setting, self.seconds))
+        self.time([entry for entry in self.entries if entry.setting.runtime == "spotter" or entry in peers])

@@ -120,7 +120,8 @@ class OpenVino:
     def time(self, seconds: float) -> Timing:
         meter, frames = Meter(seconds), 0
         latencies: list[float] = []
-        while frames < self.streams or meter.is_running():
+        # Each stream gets as many frames, so that none idles at the end.
+        while frames == 0 or frames % self.streams or meter.is_running():
             if self.streams == 1:
                 request = self.requests[frames % len(self.requests)]
                 request.infer(share_outputs=True)
@@ -164,7 +165,8 @@ class OnnxRuntime:
         meter = Meter(seconds)
         with ThreadPoolExecutor(self.streams) as pool:
             streams = list(pool.map(run_stream, range(self.streams)))
-        return meter.timing(sum(map(len, streams)), streams[0] if self.streams == 1 else [])
+        fps = sum(1e3 / statistics.mean(latencies) for latencies in streams)
+        return Timing(fps, statistics.median(streams[0]) if self.streams == 1 else None)
 
 
 def load_runtime(setting: Setting, spec: Spec, pictures: list[Array]) -> Runtime:

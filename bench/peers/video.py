@@ -64,7 +64,7 @@ def gstreamer_ms(clip: Clip, conversion: list[str], frames: int) -> float:
         return children_cpu_seconds() - before
 
     frames = min(frames, clip.frames, PEER_FRAMES)
-    return 1e3 * max(cost(frames) - cost(1), 0) / (frames - 1)
+    return 1e3 * max(cost(frames) - min(cost(1), cost(1)), 0) / (frames - 1)
 
 
 @dataclass(frozen=True)

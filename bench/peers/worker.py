@@ -2,10 +2,11 @@
 
 import multiprocessing
 import os
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from typing import Self
 
 from peers.pictures import Array, Spec
+from peers.programs import CORES, Failure
 from peers.runtimes import Runtime, Setting, Timing, load_runtime
 
 loaded: dict[Setting, Runtime] = {}  # in the worker
@@ -16,9 +17,16 @@ def cap(isa: str) -> None:
         os.environ["ONEDNN_MAX_CPU_ISA"] = isa.upper()
 
 
-def load(setting: Setting, spec: Spec, pictures: list[Array]) -> list[Array]:
-    loaded[setting] = load_runtime(setting, spec, pictures)
-    return loaded[setting].outputs()
+def load(settings: list[Setting], spec: Spec, pictures: list[Array]) -> list[list[Array] | Failure]:
+    def load_one(setting: Setting) -> list[Array] | Failure:
+        try:
+            loaded[setting] = load_runtime(setting, spec, pictures)
+            return loaded[setting].outputs()
+        except (Failure, RuntimeError) as error:  # OpenVINO raises the latter
+            return Failure(f"{setting.runtime} {setting.variant} {setting.isa}: {error}")
+
+    with ThreadPoolExecutor(CORES) as pool:
+        return list(pool.map(load_one, settings))
 
 
 def measure(setting: Setting, seconds: float) -> Timing:
@@ -44,9 +52,9 @@ class Workers:
         for process in self.processes.values():
             process.shutdown()
 
-    def load(self, setting: Setting, spec: Spec, pictures: list[Array]) -> list[Array]:
-        """Gives the outputs for the first picture."""
-        return self.processes[setting.isa].submit(load, setting, spec, pictures).result()
+    def load(self, settings: list[Setting], spec: Spec, pictures: list[Array]) -> list[list[Array] | Failure]:
+        """Gives each one's outputs for the first picture. All have the same cap."""
+        return self.processes[settings[0].isa].submit(load, settings, spec, pictures).result()
 
     def measure(self, setting: Setting, seconds: float) -> Timing:
         return self.processes[setting.isa].submit(measure, setting, seconds).result()

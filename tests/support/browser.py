@@ -7,7 +7,8 @@ from service import wait_until
 class Browser(webdriver.Chrome):
     def __init__(self):
         options = webdriver.ChromeOptions()
-        options.binary_location = "/usr/bin/chromium-headless-shell"
+        # Through the script in /usr/bin, the browser would outlive its driver.
+        options.binary_location = "/usr/lib/chromium/chromium-headless-shell"
         options.add_argument("--no-sandbox")  # which root cannot use
         options.add_argument("--disable-gpu")
         options.add_argument("--no-proxy-server")
