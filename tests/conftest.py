@@ -20,3 +20,20 @@ def service(tmp_path):
     """A daemon that the test starts, and that must exit cleanly afterwards."""
     with Service(tmp_path / "service") as daemon:
         yield daemon
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from browser import Browser
+
+    with Browser() as running:
+        yield running
+
+
+@pytest.fixture
+def browser(chromium):
+    """Headless Chromium, on a blank page."""
+    chromium.resize(1200, 900)
+    yield chromium
+    chromium.get("about:blank")
+    chromium.complaints()

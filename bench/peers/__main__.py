@@ -20,7 +20,7 @@ from peers.programs import CORES, Failure, int8_peak, spotter
 from peers.race import Race, cpu_flags
 from peers.report import markdown
 from peers.targets import Record, all_targets, best
-from peers.video import CLIPS, compare_on_clip, open_clip
+from peers.video import CLIPS, compare_many_streams, compare_on_clip, open_clip
 from peers.worker import Workers
 
 PARTS = ["speed", "avx2", "video", "memory"]
@@ -72,7 +72,8 @@ class Benchmark:
         self.parts = [part for part in arguments.parts if part != "avx2" or "avx2" in cpu_flags()]
         self.own_cards: dict[str, Path] = {}
         self.results: Record = {"format": 1, "seconds": arguments.seconds, "rounds": arguments.rounds}
-        self.results |= {"parts": self.parts, "networks": [], "video": [], "memory": None, "failures": []}
+        self.results |= {"parts": self.parts, "memory": None}
+        self.results |= {key: [] for key in ("networks", "video", "many_streams", "failures")}
 
     @contextmanager
     def attempt(self, what: str) -> Iterator[None]:
@@ -153,7 +154,10 @@ class Benchmark:
             inference_ms = best(record, "openvino", key="cpu_ms")["cpu_ms"]
             with self.attempt(f"{network.name} on {name}"):
                 clip = open_clip(self.data / "video" / name)
-                self.results["video"].append(compare_on_clip(network, card, clip, inference_ms, frames))
+                pair = compare_on_clip(network, card, clip, inference_ms, frames)
+                self.results["video"].append(pair)
+                if name == CLIPS[0]:
+                    self.results["many_streams"].append(compare_many_streams(pair, card, clip))
         if "memory" in parts:
             with self.attempt("memory"):
                 clip = open_clip(self.data / "video" / CLIPS[0])

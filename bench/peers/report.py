@@ -112,6 +112,17 @@ def video_row(pair: Record) -> Row:
     }
 
 
+def many_streams_row(run: Record) -> Row:
+    return {
+        "Network": run["network"],
+        "Clip": run["clip"],
+        "Streams": str(run["streams"]),
+        "CPU time for each frame, ms": number(run["cpu_ms"]),
+        "Times the peer": number(run["peer_ms"] / run["cpu_ms"]),
+        "Peak memory, MiB": number(run["peak_mib"], ".0f"),
+    }
+
+
 def memory_row(memory: Record) -> Row:
     peer_parts = "{gstreamer_mib:.0f} + {openvino_mib:.0f} = {peer_mib:.0f}".format(**memory)
     return {
@@ -165,6 +176,7 @@ def markdown(results: Record, targets: list[Target]) -> str:
         table("FP32, and OpenVINO's variants, frames a second", list(map(float_row, timed))),
         table("Both capped to AVX2, frames a second", list(map(capped_row, capped))),
         table("Fixed cameras, CPU time for each frame, ms", list(map(video_row, results["video"]))),
+        table("Many streams in spotterd", list(map(many_streams_row, results["many_streams"]))),
         table(
             "Peak memory for one stream, MiB", [memory_row(results["memory"])] if results["memory"] else []
         ),

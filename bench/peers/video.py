@@ -4,7 +4,7 @@ import json
 import math
 import subprocess
 import tempfile
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,11 @@ import cv2
 
 from peers.catalog import Network
 from peers.programs import SPOTTER, Failure, children_cpu_seconds, cpu_seconds, output_of
+from peers.service import serve
 
 CLIPS = ["pedestrians-1080p.mp4", "people.mp4", "cars.mp4"]
 PEER_FRAMES = 300
+MANY_STREAMS = 8
 CONFIDENT = 0.4
 PARTNER_SCORE = 0.25
 PARTNER_IOU = 0.5
@@ -137,3 +139,11 @@ def compare_on_clip(
         "agreement": agreement(reused.labels, dense.labels),
         "first_pass_agreement": agreement(reused.labels[: clip.frames], dense.labels),
     }
+
+
+def compare_many_streams(pair: dict[str, Any], card: Path, clip: Clip) -> dict[str, Any]:
+    """As many frames as `pair` had, shared among streams whose held tensors do not fit the cache together."""
+    cost = serve(card, clip.file, MANY_STREAMS, pair["frames"])
+    return (
+        {key: pair[key] for key in ("network", "clip", "peer_ms")} | {"streams": MANY_STREAMS} | asdict(cost)
+    )
