@@ -9,3 +9,4 @@ endfunction()
 
 spotter_benchmark(frame_path spotter_input spotter_source)
 spotter_benchmark(int8_peak spotter_common)
+spotter_benchmark(label_path spotter_path spotter_source)

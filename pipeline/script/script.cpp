@@ -25,6 +25,7 @@ constexpr double kLoadingPatienceS = 60;
 constexpr int kPromptRestarts = 2;
 constexpr double kLongestRestS = 60;
 constexpr size_t kMostScriptLabels = 10'000;
+constexpr float kHighestConfidence = 1.01f;  // a quantized score may round up
 constexpr std::uint64_t kLargestScript = 16 << 20;
 
 PythonChild::Deadline in_seconds(double seconds) {
@@ -147,7 +148,9 @@ void Script::complete(Label& label) const {
     const auto named = class_of_name_.find(label.name);
     if (named != class_of_name_.end()) label.class_index = named->second;
   }
-  if (!std::isfinite(label.confidence)) fail("process() returned the confidence {}", label.confidence);
+  if (std::isnan(label.confidence) || label.confidence < 0 || label.confidence > kHighestConfidence) {
+    fail("process() returned the confidence {}. Give a number from 0 to 1", label.confidence);
+  }
   if (label.box && !is_proper(*label.box)) {
     fail("process() returned the box [{}, {}, {}, {}]. Give x, y, width and height", label.box->x,
          label.box->y, label.box->width, label.box->height);

@@ -29,3 +29,10 @@ def run_with_pytorch(script, *arguments):
         [ROOT / "scripts/python-env", "bench", ROOT / "bench/requirements.txt"], text=True
     )
     subprocess.run([Path(venv.strip(), "bin/python"), ROOT / script, *map(str, arguments)], check=True)
+
+
+def spotter_run(card, source, *arguments, **options):
+    """The messages of `spotter run`: those with labels, and the events."""
+    lines = spotter("run", card, source, "--json", *arguments, **options).stdout.splitlines()
+    messages = [json.loads(line) for line in lines]
+    return [m for m in messages if "labels" in m], [m for m in messages if "event" in m]

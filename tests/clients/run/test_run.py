@@ -1,0 +1,175 @@
+import json
+import os
+import signal
+import subprocess
+
+import cv2
+import numpy as np
+import pytest
+from programs import SPOTTER, spotter, spotter_run
+from squares import record, square_card, square_clip, square_picture
+from toys import colour_card, colour_clip
+
+RED = "videotestsrc pattern=red num-buffers={} ! video/x-raw,format=I420,width={},height={}"
+
+
+def read_video(path):
+    capture = cv2.VideoCapture(str(path))
+    pictures = []
+    while (picture := capture.read()[1]) is not None:
+        pictures.append(picture)
+    return pictures
+
+
+def names(messages):
+    return [[label["label"] for label in message["labels"]] for message in messages]
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_every_frame_of_a_file_comes_once_and_in_order(tmp_path, workers):
+    messages, _ = spotter_run(colour_card(tmp_path), colour_clip(tmp_path, frames=60), "--workers", workers)
+    assert [(m["seq"], m["frame"], m["pts_ns"]) for m in messages] == [
+        (i, i, i * 40_000_000) for i in range(60)
+    ]
+    assert names(messages) == [["red"], ["green"], ["blue"]] * 20
+
+
+def test_people_get_a_line_for_each_frame(tmp_path):
+    result = spotter("run", square_card(tmp_path), square_clip(tmp_path, [{"red": (40, 60)}, {}]))
+    assert result.stdout.splitlines() == ["     0     0.00 s  red 1.00 [32 52 16 16]", "     1     0.10 s  -"]
+    assert "2 frames in" in result.stderr
+
+
+def test_a_classifier_below_its_threshold_falls_back(tmp_path):
+    messages, _ = spotter_run(
+        colour_card(tmp_path, gain=1), colour_clip(tmp_path, frames=1), "--threshold", 0.9
+    )
+    [label] = messages[0]["labels"]
+    assert (label["label"], label["best_guess"]["label"]) == ("otherwise", "red")
+
+
+@pytest.mark.parametrize(("channels", "red_plane"), [("RGB", 0), ("BGR", 2)])
+def test_pure_red_is_red_for_either_channel_order(tmp_path, channels, red_plane):
+    card = square_card(tmp_path, input={"channels": channels, "range": 255})
+    spotter_run(card, "gst:" + RED.format(1, 404, 300), "--dump-inputs", tmp_path / "inputs")
+    planes = np.load(tmp_path / "inputs" / "000000.npy")[0]
+    assert np.abs(planes - 255 * np.eye(3)[red_plane][:, None, None]).max() <= 2
+
+
+def test_boxes_return_through_a_rounded_letterbox(tmp_path):
+    cv2.imwrite(str(tmp_path / "wide.png"), square_picture({"green": (150, 60)}, (189, 79), side=24))
+    [message], _ = spotter_run(square_card(tmp_path), tmp_path / "wide.png")
+    x, y, width, height = message["labels"][0]["box"]
+    assert (x + width / 2, y + height / 2) == pytest.approx((150, 60), abs=1)
+    assert (width, height) == pytest.approx((8 * 189 / 64, 8 * 79 / 27), abs=0.02)
+
+
+def test_a_turned_clip_has_upright_boxes_and_is_saved_upright(tmp_path):
+    clip = square_clip(tmp_path, [{"red": (30, 20)}] * 2, size=(128, 64))
+    turn = "taginject tags=image-orientation=rotate-90"
+    encode = "videoconvert ! video/x-raw,format=I420 ! x264enc threads=1"
+    phone = record(
+        f"filesrc location={clip} ! decodebin ! {encode} ! {turn} ! mp4mux", tmp_path / "phone.mp4"
+    )
+    messages, _ = spotter_run(square_card(tmp_path), phone, "--save", tmp_path / "out.mp4")
+    assert (messages[0]["width"], messages[0]["height"]) == (64, 128)
+    assert messages[0]["labels"][0]["box"] == pytest.approx([36, 22, 16, 16], abs=1)
+    assert read_video(tmp_path / "out.mp4")[0][30, 44] == pytest.approx([0, 0, 255], abs=30)
+
+
+def test_a_change_of_size_shows_in_messages_and_is_saved(tmp_path):
+    encode = " ! x264enc threads=1 speed-preset=ultrafast ! video/x-h264,stream-format=byte-stream"
+    parts = [
+        record(RED.format(3, *size) + encode, tmp_path / "part").read_bytes()
+        for size in [(320, 240), (640, 360)]
+    ]
+    (tmp_path / "both.h264").write_bytes(b"".join(parts))
+    messages, _ = spotter_run(colour_card(tmp_path), tmp_path / "both.h264", "--save", tmp_path / "out.mp4")
+    assert [(m["width"], m["height"]) for m in messages] == [(320, 240)] * 3 + [(640, 360)] * 3
+    assert names(messages) == [["red"]] * 6
+    assert [picture.shape for picture in read_video(tmp_path / "out.mp4")] == [(240, 320, 3)] * 6
+
+
+def test_a_slow_model_drops_live_frames_and_no_frames_of_a_file(tmp_path):
+    script = tmp_path / "slow.py"
+    script.write_text("import time\ndef process(frame):\n    time.sleep(0.04)\n    return frame.labels\n")
+    arguments = ["--script", script, "--frames", 6]
+    card = colour_card(tmp_path)
+    live, _ = spotter_run(card, "gst:videotestsrc is-live=true ! video/x-raw,framerate=200/1", *arguments)
+    assert [m["seq"] for m in live] == list(range(6))
+    assert live[-1]["frame"] > 10
+    stored, _ = spotter_run(card, colour_clip(tmp_path, fps=200), "--loop", *arguments)
+    assert [m["frame"] for m in stored] == list(range(6))
+
+
+def test_max_fps_thins_a_file_evenly(tmp_path):
+    messages, _ = spotter_run(colour_card(tmp_path), colour_clip(tmp_path, frames=12, fps=4), "--max-fps", 1)
+    assert len(messages) == 4
+    assert np.diff([m["frame"] for m in messages]).tolist() == [3, 4, 4]
+
+
+def test_the_saved_video_has_the_box_around_the_object(tmp_path):
+    clip = square_clip(tmp_path, [{"red": (100, 120)}] * 3, size=(255, 201), side=32)
+    out = tmp_path / "résumé 1.mp4"
+    spotter_run(square_card(tmp_path), clip, "--save", out)
+    pictures = read_video(out)
+    assert [picture.shape for picture in pictures] == [(202, 256, 3)] * 3
+    green = pictures[-1][110:, :, 1] > 120  # below the caption
+    assert np.flatnonzero(green[10])[[0, -1]] == pytest.approx([83, 117], abs=2)
+    assert 110 + np.flatnonzero(green[:, 100])[-1] == pytest.approx(137, abs=2)
+
+
+def test_ctrl_c_leaves_a_whole_video(tmp_path):
+    command = [
+        SPOTTER,
+        "run",
+        colour_card(tmp_path),
+        "gst:videotestsrc is-live=true",
+        "--save",
+        tmp_path / "out.mp4",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        frames = 1 + len(process.stdout.readlines())
+    assert process.returncode == 0
+    assert len(read_video(tmp_path / "out.mp4")) == frames
+
+
+def test_a_reader_that_goes_away_leaves_no_draft(tmp_path):
+    command = [SPOTTER, "run", colour_card(tmp_path), "gst:videotestsrc", "--save", tmp_path / "out.mp4"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.stdout.close()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["colours.json", "colours.onnx"]
+
+
+def test_bad_input_gets_one_message_and_no_frame(tmp_path):
+    card, clip = colour_card(tmp_path), colour_clip(tmp_path)
+
+    def refusal(*arguments, status=1, **options):
+        result = spotter("run", *arguments, status=status, **options)
+        assert result.stdout == ""
+        assert len(result.stderr.splitlines()) == status, result.stderr
+        return result.stderr
+
+    def changed(**keys):
+        (tmp_path / "bad.json").write_text(json.dumps(json.loads(card.read_text()) | keys))
+        return tmp_path / "bad.json"
+
+    assert "gone.mp4: no such file" in refusal(card, tmp_path / "gone.mp4")
+    assert "gone.json" in refusal(tmp_path / "gone.json", clip)
+    assert "colours.onnx: " in refusal(card, tmp_path / "colours.onnx")
+    assert "channels" in refusal(changed(input={"range": 1}), clip)
+    assert 'did you mean "labels"' in refusal(changed(lables=[]), clip)
+    assert "2" in refusal(changed(labels=["a", "b"]), clip)
+    (tmp_path / "cut.onnx").write_bytes((tmp_path / "colours.onnx").read_bytes()[:100])
+    assert "cut.onnx" in refusal(changed(onnx="cut.onnx"), clip)
+    assert "cannot write" in refusal(card, clip, "--save", tmp_path / "gone" / "out.mp4")
+    assert "the source itself" in refusal(card, clip, "--save", clip, status=2)
+    assert "need boxes" in refusal(card, clip, "--track")
+    bare = os.environ | {
+        "GST_PLUGIN_SYSTEM_PATH_1_0": str(tmp_path / "none"),
+        "GST_REGISTRY_1_0": str(tmp_path / "registry"),
+    }
+    assert "gstreamer1.0-plugins-base" in refusal(card, clip, env=bare)
