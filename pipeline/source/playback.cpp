@@ -19,6 +19,10 @@ std::string_view media_type(GstCaps* caps) {
   return caps && gst_caps_get_size(caps) > 0 ? gst_structure_get_name(gst_caps_get_structure(caps, 0)) : "";
 }
 
+bool is_named(GstElementFactory* factory, std::string_view name) {
+  return factory && GST_OBJECT_NAME(factory) == name;
+}
+
 gboolean may_hold_video(GstElement*, GstPad*, GstCaps* caps, gpointer) {
   const std::string_view type = media_type(caps);
   return !type.starts_with("audio/") && !type.starts_with("text/") && !type.starts_with("subpicture/");
@@ -148,6 +152,8 @@ void Playback::adopt_element(GstElement* element) {
   GstElementFactory* factory = gst_element_get_factory(element);
   if (is_kind(factory, "Adaptive")) is_playlist_ = true;
   if (is_kind(factory, "Parser") && is_kind(factory, "Video")) prefer_bitstream_colour(element);
+  // Otherwise decodebin gathers megabytes from an HTTP camera, in case a second stream follows.
+  if (is_named(factory, "multipartdemux")) g_object_set(element, "single-stream", TRUE, nullptr);
   if (!is_kind(factory, "Decoder")) return;
   cap_threads(element, options_.decoder_threads);
   // A camera is joined between key frames, and what is decoded until the next one is a grey smear.
@@ -156,7 +162,7 @@ void Playback::adopt_element(GstElement* element) {
     g_object_set(element, "output-corrupt", FALSE, nullptr);
   }
   // JPEG frames do not depend on each other, so unwanted ones need no decoding.
-  if (options_.max_fps > 0 && std::string_view(GST_OBJECT_NAME(factory)) == "jpegdec") {
+  if (options_.max_fps > 0 && is_named(factory, "jpegdec")) {
     const auto on_picture = [](GstPad*, GstPadProbeInfo* info, gpointer self) {
       return playback_of(self).thin_out(GST_PAD_PROBE_INFO_BUFFER(info));
     };

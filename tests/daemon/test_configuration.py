@@ -10,13 +10,16 @@ import jsonschema
 import pytest
 from programs import ROOT, SPOTTERD, spotter, spotter_json
 from service import Service, wait_until
+from squares import square_card
 from toys import colour_card
 
 SCHEMA = json.loads((ROOT / "schemas/config.schema.json").read_text())
 
 
 def spotterd(config, *arguments):
-    return subprocess.run([SPOTTERD, "--config", config, *arguments], capture_output=True, text=True, timeout=60)
+    return subprocess.run(
+        [SPOTTERD, "--config", config, *arguments], capture_output=True, text=True, timeout=60
+    )
 
 
 @pytest.mark.parametrize(
@@ -70,6 +73,8 @@ def test_the_examples_work(tmp_path, toy):
     folder = shutil.copytree(ROOT / "configs", tmp_path / "configs")
     examples = list(folder.glob("*.json"))
     colour_card(folder, "card")
+    colour_card(folder, "classifier")
+    square_card(folder, "detector", labels=["person", "car", "truck", "bus"])
     for name in ("gate.password", "http.token"):
         (folder / name).write_text("0123456789abcdef\n")
     for name in ("server", "client"):
@@ -107,7 +112,11 @@ def test_reload_touches_only_what_has_changed(service, endless, tmp_path):
     colour_card(tmp_path, "other", gain=4)
     after = [kept, swapped, endless("stricter", threshold=1), endless("new")]
     service.configure(after)
-    assert service.spotter_json("reload") == {"added": ["new"], "changed": ["swapped", "stricter"], "removed": ["gone"]}
+    assert service.spotter_json("reload") == {
+        "added": ["new"],
+        "changed": ["swapped", "stricter"],
+        "removed": ["gone"],
+    }
     assert seen.event("swapped", "model")["previous"] == version
     seen.until(lambda: seen.labels("stricter")[-1]["labels"][0]["label"] == "otherwise")
     seen.event("gone", "removed")
@@ -159,4 +168,8 @@ def test_three_shards_cover_one_list_exactly_once(tmp_path, toy):
         (name, seq) for name in names for seq in range(5)
     )
     # Daemons of different versions must agree, so the hash may never change.
-    assert [[names.index(name) for name in share] for share in shares] == [[4], [1, 3, 5, 6, 9, 10, 11], [0, 2, 7, 8]]
+    assert [[names.index(name) for name in share] for share in shares] == [
+        [4],
+        [1, 3, 5, 6, 9, 10, 11],
+        [0, 2, 7, 8],
+    ]

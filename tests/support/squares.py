@@ -15,6 +15,7 @@ def square_card(folder, name="squares", *, side=8, size=64, decoder="yolov8", **
 
     The confidence is the colour's strength, if the square has that size. Returns the card's path.
     """
+    classes = len(keys.get("labels", COLOURS))
     centres = np.arange(size) + 0.5
     constants = {
         "purity": (2 * np.eye(3) - 1)[..., None, None],
@@ -23,7 +24,7 @@ def square_card(folder, name="squares", *, side=8, size=64, decoder="yolov8", **
         "places": np.stack([np.tile(centres, size), np.repeat(centres, size)], 1),
         "tiny": 1e-6,
         "sides": np.full((1, 3, 2), side),
-        "per_area": np.eye(3) / (0.9 * side * side),
+        "per_area": np.eye(3, classes) / (0.9 * side * side),
     }
     nodes = [
         helper.make_node("Conv", ["image", "purity", "noise"], ["colour"]),
@@ -40,7 +41,7 @@ def square_card(folder, name="squares", *, side=8, size=64, decoder="yolov8", **
         nodes,
         name,
         [helper.make_tensor_value_info("image", TensorProto.FLOAT, [1, 3, size, size])],
-        [helper.make_tensor_value_info("boxes", TensorProto.FLOAT, [1, 3, 7])],
+        [helper.make_tensor_value_info("boxes", TensorProto.FLOAT, [1, 3, 4 + classes])],
         [numpy_helper.from_array(np.float32(value), key) for key, value in constants.items()]
         + [numpy_helper.from_array(np.int64([1, 3, -1]), "flat")],
     )

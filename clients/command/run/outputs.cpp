@@ -1,5 +1,7 @@
 #include "clients/command/run/outputs.h"
 
+#include <csignal>
+
 #include "clients/command/output/output.h"
 #include "common/descriptor.h"
 #include "common/error.h"
@@ -53,7 +55,9 @@ void MessagePrinter::print_events(const pipeline::Findings& findings) const {
 }
 
 SavedVideo::SavedVideo(const std::filesystem::path& file, pipeline::SceneOptions scene)
-    : writer_(file), scene_(std::move(scene)) {}
+    : writer_(file), scene_(std::move(scene)) {
+  std::signal(SIGPIPE, SIG_IGN);  // dying of a closed pipe would leave the draft behind
+}
 
 void SavedVideo::add(const pipeline::Frame& frame, const pipeline::Findings& findings, double frame_rate) {
   // The encoder takes neither odd sides nor tiny pictures.

@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import struct
 import subprocess
 
 import cv2
@@ -66,11 +67,11 @@ def test_boxes_return_through_a_rounded_letterbox(tmp_path):
 
 def test_a_turned_clip_has_upright_boxes_and_is_saved_upright(tmp_path):
     clip = square_clip(tmp_path, [{"red": (30, 20)}] * 2, size=(128, 64))
-    turn = "taginject tags=image-orientation=rotate-90"
-    encode = "videoconvert ! video/x-raw,format=I420 ! x264enc threads=1"
-    phone = record(
-        f"filesrc location={clip} ! decodebin ! {encode} ! {turn} ! mp4mux", tmp_path / "phone.mp4"
-    )
+    encode = "videoconvert ! video/x-raw,format=I420 ! x264enc threads=1 ! mp4mux"
+    phone = record(f"filesrc location={clip} ! decodebin ! {encode}", tmp_path / "phone.mp4")
+    content = bytearray(phone.read_bytes())
+    struct.pack_into(">5i", content, content.index(b"tkhd") + 44, 0, 1 << 16, 0, -1 << 16, 0)  # its matrix
+    phone.write_bytes(content)
     messages, _ = spotter_run(square_card(tmp_path), phone, "--save", tmp_path / "out.mp4")
     assert (messages[0]["width"], messages[0]["height"]) == (64, 128)
     assert messages[0]["labels"][0]["box"] == pytest.approx([36, 22, 16, 16], abs=1)
@@ -109,9 +110,9 @@ def test_max_fps_thins_a_file_evenly(tmp_path):
 
 
 def test_the_saved_video_has_the_box_around_the_object(tmp_path):
-    clip = square_clip(tmp_path, [{"red": (100, 120)}] * 3, size=(255, 201), side=32)
+    cv2.imwrite(str(tmp_path / "odd.png"), square_picture({"red": (100, 120)}, (255, 201), side=32))
     out = tmp_path / "résumé 1.mp4"
-    spotter_run(square_card(tmp_path), clip, "--save", out)
+    spotter_run(square_card(tmp_path), tmp_path / "odd.png", "--loop", "--frames", 3, "--save", out)
     pictures = read_video(out)
     assert [picture.shape for picture in pictures] == [(202, 256, 3)] * 3
     green = pictures[-1][110:, :, 1] > 120  # below the caption

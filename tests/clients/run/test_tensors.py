@@ -52,8 +52,13 @@ def test_real_video_gives_opencvs_tensor(data, tmp_path, clip):
     card = square_card(
         tmp_path, size=416, input={"channels": "BGR", "range": 255, "resize": "letterbox-corner"}
     )
-    capture = cv2.VideoCapture(str(data / "video" / clip))
-    for tensor in dumped(card, data / "video" / clip, tmp_path / "inputs", "--frames", 2):
+    source = data / "video" / clip
+    capture = cv2.VideoCapture(str(source))
+    if "1080p" in clip:  # it is untagged, which OpenCV takes for BT.601 at any size
+        source = (
+            f'gst:filesrc location="{source}" ! decodebin ! capssetter caps="video/x-raw,colorimetry=bt601"'
+        )
+    for tensor in dumped(card, source, tmp_path / "inputs", "--frames", 2):
         difference = np.abs(tensor - fitted(capture.read()[1], "letterbox-corner", 416))
         print(clip, difference.mean(), np.quantile(difference, 0.99), difference.max())
         # OpenCV repeats chroma samples where Spotter interpolates them, and rounds twice.
