@@ -39,6 +39,10 @@ Ending explain_error(GstMessage* message, Location::Kind location) {
   GstObject* origin = GST_MESSAGE_SRC(message);
   const bool hardware =
       GST_IS_ELEMENT(origin) && is_kind(gst_element_get_factory(GST_ELEMENT(origin)), "Hardware");
+  if (location == Location::Kind::http &&
+      g_error_matches(parsed, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SEEK)) {
+    return {Ending::Kind::needs_download, cause + ". Download the file"};
+  }
   return {hardware ? Ending::Kind::hardware_refused : Ending::Kind::broken,
           fmt::format("{}. {}", cause, cure_for(*error, location))};
 }

@@ -13,6 +13,7 @@ struct Ending {
     finished,
     broken,            // it may work the next time
     hardware_refused,  // it may work with a software decoder
+    needs_download,    // it may work from a copy, if the server takes no range requests
     hopeless,          // as with a missing plug-in
   };
   Kind kind = Kind::finished;

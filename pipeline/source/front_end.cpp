@@ -78,12 +78,7 @@ void read_from_rtsp(FrontEnd& front, const Location& location, const SourceOptio
 }
 
 void read_from_http(FrontEnd& front, const Location& location, const SourceOptions& options) {
-  front.source = add_element(front.pipeline.get(), "souphttpsrc");
-  log_in(front.source, location);
-  // The timeout is for files. A camera meets the source's own deadlines first.
-  const auto timeout =
-      static_cast<guint>(std::min(std::ceil(options.connect_timeout_s + options.silence_timeout_s), 3600.0));
-  g_object_set(front.source, "timeout", timeout, "retries", 0, "blocksize", 1 << 16, nullptr);
+  front.source = add_http_source(front.pipeline.get(), location, options);
   link_elements(front.source, front.decodebin);
 }
 
@@ -129,6 +124,16 @@ FrontEnd parse_description(const std::string& description) {
 }
 
 }  // namespace
+
+GstElement* add_http_source(GstElement* pipeline, const Location& location, const SourceOptions& options) {
+  GstElement* source = add_element(pipeline, "souphttpsrc");
+  log_in(source, location);
+  // The timeout is for files. A camera meets the source's own deadlines first.
+  const auto timeout =
+      static_cast<guint>(std::min(std::ceil(options.connect_timeout_s + options.silence_timeout_s), 3600.0));
+  g_object_set(source, "timeout", timeout, "retries", 0, "blocksize", 1 << 16, nullptr);
+  return source;
+}
 
 FrontEnd build_front_end(const Location& location, const SourceOptions& options) {
   start_gstreamer();

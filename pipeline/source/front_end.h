@@ -15,4 +15,6 @@ struct FrontEnd {
 // Opens no connection.
 FrontEnd build_front_end(const Location& location, const SourceOptions& options);
 
+GstElement* add_http_source(GstElement* pipeline, const Location& location, const SourceOptions& options);
+
 }  // namespace spotter::pipeline

@@ -50,6 +50,12 @@ GstPtr<GstPad> pad_of(GstElement* element, const char* name) {
   return GstPtr<GstPad>(gst_element_get_static_pad(element, name));
 }
 
+GstPtr<GstMessage> wait_for_end(GstElement* pipeline, GstClockTime patience) {
+  const GstPtr<GstBus> bus(gst_element_get_bus(pipeline));
+  const auto types = static_cast<GstMessageType>(GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+  return GstPtr<GstMessage>(gst_bus_timed_pop_filtered(bus.get(), patience, types));
+}
+
 std::string missing_element_message(std::string_view factory) {
   static const std::map<std::string_view, std::string_view> kPackages{
       {"appsink", "base"},      {"appsrc", "base"},     {"decodebin", "base"}, {"videoconvert", "base"},

@@ -37,6 +37,9 @@ GstPtr<GstElement> make_pipeline();
 GstElement* add_element(GstElement* bin, const char* factory);
 GstPtr<GstPad> pad_of(GstElement* element, const char* name);
 
+// The pipeline's end-of-stream or error message; null if neither comes in time.
+GstPtr<GstMessage> wait_for_end(GstElement* pipeline, GstClockTime patience);
+
 // What to install for an element that GStreamer does not have.
 std::string missing_element_message(std::string_view factory);
 

@@ -88,6 +88,10 @@ bool Playback::start() {
   return has_live_source_;
 }
 
+bool Playback::is_http_file() const {
+  return location_.kind == Location::Kind::http && !is_playlist_ && has_known_size(front_.source);
+}
+
 // The converter passes a buffer on untouched, unless its format is a rare one.
 void Playback::add_sink() {
   converter_ = add_element(front_.pipeline.get(), "videoconvert");
@@ -244,7 +248,7 @@ StreamFacts Playback::facts(GstSample* sample) const {
                              &seconds);
   facts.frame_rate = static_cast<double>(frames) / seconds;
   if (location_.kind == Location::Kind::http) {
-    facts.endless = is_playlist_ ? facts.duration_ns == 0 : !has_known_size(front_.source);
+    facts.endless = is_playlist_ ? facts.duration_ns == 0 : !is_http_file();
   } else {
     facts.endless = has_live_source_ || (location_.kind != Location::Kind::file && front_.source);
   }

@@ -46,6 +46,9 @@ class Playback {
   // Whether the pipeline has a source that GStreamer calls live.
   bool start();
 
+  // Whether a server has named a file's size, which a camera does not.
+  bool is_http_file() const;
+
   // When the source last answered or sent anything, and when a frame was last decoded.
   Clock::time_point last_heard() const { return last_heard_; }
   Clock::time_point last_decoded() const { return last_decoded_; }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "common/error.h"
+#include "pipeline/source/download.h"
 #include "pipeline/source/playback.h"
 
 namespace spotter::pipeline {
@@ -87,7 +88,8 @@ class Source::Runner final : Playback::Listener {
   void supervise() {
     for (Seconds retry = kFirstRetry;;) {
       const auto start = Clock::now();
-      const Ending ending = play_once();
+      Ending ending = play_once();
+      if (ending.kind == Ending::Kind::needs_download && !started_) ending = play_copy();
       std::unique_lock lock(mutex_);
       if (stopping_) return;
       if (Clock::now() > after(start, kLongestRetry) && started_) retry = kFirstRetry;
@@ -135,13 +137,32 @@ class Source::Runner final : Playback::Listener {
       const bool has_live_source = playback.start();
       lock.lock();
       facts_.endless |= has_live_source;
-      const Ending ending = watch(playback, lock);
+      Ending ending = watch(playback, lock);
+      // A demuxer may also just give up where it cannot jump to the file's index.
+      const bool gave_up = ending.kind == Ending::Kind::finished && !started_ && !stopping_;
       lock.unlock();
+      if (gave_up && playback.is_http_file()) ending.kind = Ending::Kind::needs_download;
       on_end(ending);  // releases a decoder that waits for room
       return ending;
     } catch (const std::exception& error) {
       return {Ending::Kind::hopeless, error.what()};
     }
+  }
+
+  // From now on the source is a file.
+  Ending play_copy() try {
+    copy_ = download(location_, options_, [this] {
+      const std::lock_guard lock(mutex_);
+      return stopping_;
+    });
+    location_.kind = Location::Kind::file;
+    location_.target = fmt::format("/proc/self/fd/{}", copy_.get());
+    std::unique_lock lock(mutex_);
+    facts_.endless = false;
+    lock.unlock();
+    return play_once();
+  } catch (const std::exception& error) {
+    return {Ending::Kind::broken, error.what()};
   }
 
   // Waits for the playback's end. A dead camera may also just fall silent.
@@ -222,8 +243,9 @@ class Source::Runner final : Playback::Listener {
 
   enum class State { connecting, up, down };
 
-  SourceOptions options_;  // changed only between playbacks
-  const Location location_;
+  SourceOptions options_;  // these three change only between playbacks
+  Location location_;
+  Descriptor copy_;
   const std::function<void()> on_item_;
   std::minstd_rand random_{std::random_device{}()};
 

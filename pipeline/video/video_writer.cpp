@@ -43,10 +43,8 @@ struct VideoWriter::State {
   }
 
   // Throws if the pipeline fails meanwhile.
-  void wait_for_end(GstClockTime patience) const {
-    const GstPtr<GstMessage> message(
-        gst_bus_timed_pop_filtered(GstPtr<GstBus>(gst_element_get_bus(pipeline.get())).get(), patience,
-                                   static_cast<GstMessageType>(GST_MESSAGE_EOS | GST_MESSAGE_ERROR)));
+  void await(GstClockTime patience) const {
+    const auto message = wait_for_end(pipeline.get(), patience);
     if (!message || GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_EOS) return;
     GError* error = nullptr;
     gst_message_parse_error(message.get(), &error, nullptr);
@@ -100,12 +98,12 @@ void VideoWriter::write(RgbPicture picture, double time_s, double frame_rate) {
     gst_element_set_state(state.pipeline.get(), GST_STATE_PLAYING);
   }
   // A blocking push would never return once the encoder has failed.
-  state.wait_for_end(0);
-  while (gst_app_src_get_current_level_buffers(state.input) >= kPicturesAhead)
-    state.wait_for_end(GST_MSECOND);
+  state.await(0);
+  while (gst_app_src_get_current_level_buffers(state.input) >= kPicturesAhead) state.await(GST_MSECOND);
   GstBuffer* buffer = wrap(std::move(picture));
   GST_BUFFER_PTS(buffer) = static_cast<GstClockTime>(std::llround(time_s * GST_SECOND));
-  if (frame_rate > 0) GST_BUFFER_DURATION(buffer) = static_cast<GstClockTime>(GST_SECOND / frame_rate);
+  // Players leave out a last frame that has no duration.
+  GST_BUFFER_DURATION(buffer) = static_cast<GstClockTime>(GST_SECOND / (frame_rate > 0 ? frame_rate : 25));
   gst_app_src_push_buffer(state.input, buffer);
 }
 
@@ -113,7 +111,7 @@ void VideoWriter::finish() {
   State& state = *state_;
   if (!state.started) state.refuse("there was no frame");
   gst_app_src_end_of_stream(state.input);
-  state.wait_for_end(GST_CLOCK_TIME_NONE);
+  state.await(GST_CLOCK_TIME_NONE);
   if (::fsync(state.output.get()) != 0 || ::rename(state.draft.c_str(), state.file.c_str()) != 0) {
     state.refuse(system_message());
   }

@@ -10,8 +10,8 @@ import cv2
 import pytest
 from programs import SPOTTER, spotter, spotter_run
 from rtsp import Camera
-from squares import square_picture
-from toys import colour_card, colour_clip
+from squares import record, square_picture
+from toys import colour_card
 
 PASSWORD = "p@ss/wörd #1"
 
@@ -90,7 +90,9 @@ class WebCamera(http.server.SimpleHTTPRequestHandler):
 def test_http_serves_a_camera_or_a_file(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.chdir(tmp_path)
-    card, clip = colour_card(tmp_path), colour_clip(tmp_path, frames=30)
+    card = colour_card(tmp_path)
+    # Its index is at its end, and this server takes no range requests.
+    clip = record("videotestsrc pattern=snow num-buffers=30 ! jpegenc ! qtmux", tmp_path / "snow.mov")
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), WebCamera) as server:
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:

@@ -55,7 +55,10 @@ class RunCommand final : public Command {
 
     const auto start = std::chrono::steady_clock::now();
     pipeline::Source source(source_options_);
-    const OnInterrupt stop([&] { source.stop(); });
+    const OnInterrupt stop([&] {
+      interrupted_ = true;
+      source.stop();
+    });
     const auto conclude = [&](const pipeline::Frame& frame, const pipeline::Workspace& workspace) {
       if (dump) dump->add(workspace);
       const pipeline::Findings* findings = try_concluding(path, frame, workspace);
@@ -71,6 +74,7 @@ class RunCommand final : public Command {
     const std::int64_t dropped = source.counts().dropped;
     spdlog::info("{} frames in {:.2f} s, {:.1f} a second{}", printer.frames(), seconds,
                  printer.frames() / seconds, dropped > 0 ? fmt::format("; {} dropped", dropped) : "");
+    warn_if_cut_short(source);
     if (source_failure_) std::rethrow_exception(source_failure_);
     if (errors_ > 0) fail("{} of {} frames failed", errors_, frames_taken_);
     return ExitStatus::done;
@@ -123,6 +127,7 @@ class RunCommand final : public Command {
         spdlog::info("the source is back");
     });
     frames_taken_ += frame.has_value();
+    if (frame) last_pts_ns_ = frame->stamp.pts_ns;
     return frame;
   } catch (const Error&) {
     if (frames_taken_ == 0) throw;
@@ -136,6 +141,16 @@ class RunCommand final : public Command {
   } catch (const Error& error) {
     if (++errors_ <= kErrorsShown) spdlog::error("{}", error.what());
     return nullptr;
+  }
+
+  // To GStreamer, a file that is cut off after its index simply ends.
+  void warn_if_cut_short(const pipeline::Source& source) const {
+    if (interrupted_ || frames_taken_ == most_frames_ || source_options_.max_fps > 0) return;
+    const double reached_s = last_pts_ns_ / 1e9;
+    const double stated_s = source.duration_ns() / 1e9;
+    if (reached_s + 2 > 0.95 * stated_s) return;
+    spdlog::warn("the video ends at {:.1f} s of its stated {:.1f} s. Check that the file is whole", reached_s,
+                 stated_s);
   }
 
   double saved_rate(const pipeline::Source& source) const {
@@ -163,6 +178,8 @@ class RunCommand final : public Command {
   pipeline::SourceOptions source_options_;
   pipeline::PathOptions path_options_;
   std::int64_t frames_taken_ = 0;
+  std::int64_t last_pts_ns_ = 0;
+  std::atomic<bool> interrupted_{false};
   std::int64_t errors_ = 0;
   std::exception_ptr source_failure_;
 };

@@ -75,7 +75,7 @@ def test_a_turned_clip_has_upright_boxes_and_is_saved_upright(tmp_path):
     messages, _ = spotter_run(square_card(tmp_path), phone, "--save", tmp_path / "out.mp4")
     assert (messages[0]["width"], messages[0]["height"]) == (64, 128)
     assert messages[0]["labels"][0]["box"] == pytest.approx([36, 22, 16, 16], abs=1)
-    assert read_video(tmp_path / "out.mp4")[0][30, 44] == pytest.approx([0, 0, 255], abs=30)
+    assert read_video(tmp_path / "out.mp4")[0][30, 44].tolist() == pytest.approx([0, 0, 255], abs=30)
 
 
 def test_a_change_of_size_shows_in_messages_and_is_saved(tmp_path):
@@ -118,6 +118,14 @@ def test_the_saved_video_has_the_box_around_the_object(tmp_path):
     green = pictures[-1][110:, :, 1] > 120  # below the caption
     assert np.flatnonzero(green[10])[[0, -1]] == pytest.approx([83, 117], abs=2)
     assert 110 + np.flatnonzero(green[:, 100])[-1] == pytest.approx(137, abs=2)
+
+
+def test_a_cut_file_gives_what_it_has_and_a_warning(tmp_path):
+    pattern = "videotestsrc num-buffers=20 ! video/x-raw,framerate=1/1"
+    clip = record(f"{pattern} ! jpegenc ! qtmux faststart=true", tmp_path / "clip.mov")
+    assert "warning" not in spotter("run", colour_card(tmp_path), clip).stderr
+    clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
+    assert "of its stated 20.0 s" in spotter("run", colour_card(tmp_path), clip).stderr
 
 
 def test_ctrl_c_leaves_a_whole_video(tmp_path):

@@ -26,9 +26,7 @@ inline std::string record(const std::string& description, const std::filesystem:
   const GstPtr<GstElement> pipeline(
       GST_ELEMENT(gst_object_ref_sink(gst_parse_launch(whole.c_str(), nullptr))));
   gst_element_set_state(pipeline.get(), GST_STATE_PLAYING);
-  const GstPtr<GstMessage> end(
-      gst_bus_timed_pop_filtered(GstPtr<GstBus>(gst_element_get_bus(pipeline.get())).get(), 60 * GST_SECOND,
-                                 static_cast<GstMessageType>(GST_MESSAGE_EOS | GST_MESSAGE_ERROR)));
+  const auto end = wait_for_end(pipeline.get(), 60 * GST_SECOND);
   EXPECT_TRUE(end && GST_MESSAGE_TYPE(end.get()) == GST_MESSAGE_EOS) << whole;
   gst_element_set_state(pipeline.get(), GST_STATE_NULL);
   return path;
