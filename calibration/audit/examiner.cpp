@@ -34,6 +34,10 @@ pipeline::PathOptions options_for_comparing(const pipeline::Network& network,
 
 }  // namespace
 
+bool has_script(const pipeline::Network& network, const pipeline::PathOptions& options) {
+  return !network.card().script.empty() || !options.script.file.empty();
+}
+
 std::shared_ptr<pipeline::Workspace> Workbench::reference_of(const pipeline::Network& network) {
   const pipeline::Card card = pipeline::read_card(network.card().reference);
   check_against_reference(network.card(), card);
@@ -55,7 +59,7 @@ FrameExaminer::FrameExaminer(const NetworkPointer& network, const pipeline::Path
                              Workbench& workbench)
     : reference_(workbench.reference_of(*network)),
       own_(workbench.workspace_of(network)),
-      has_script_(!network->card().script.empty() || !options.script.file.empty()),
+      has_script_(has_script(*network, options)),
       path_(*network, options_for_comparing(*network, options)) {}
 
 FrameExaminer::Findings FrameExaminer::examine(const Sighting& sighting) {

@@ -12,6 +12,8 @@
 
 namespace spotter::calibration {
 
+bool has_script(const pipeline::Network& network, const pipeline::PathOptions& options);
+
 // The models and memory of the audit, which streams share. One thread uses it.
 class Workbench {
  public:

@@ -38,7 +38,9 @@ AuditStatus first_status(const AuditSetup& setup) {
     return AuditStatus{setup.network, AuditState::unaudited, reason};
   };
   if (!setup.enabled) return unaudited("the audit is turned off");
-  if (setup.network->task() == Task::raw) return unaudited("its card has no decoder");
+  if (setup.network->task() == Task::raw && !has_script(*setup.network, setup.path)) {
+    return unaudited("it has neither a decoder nor a script");
+  }
   if (!setup.network->card().reference.empty()) {
     return {setup.network, AuditState::too_little_evidence, "no frame has been audited yet"};
   }

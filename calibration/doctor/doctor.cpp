@@ -14,6 +14,9 @@ namespace {
 
 // Networks that run together share each decoded frame, and are in memory together.
 constexpr size_t kNetworksAtOnce = 4;
+// Without labels, a change must be sure to gain this much before it is recommended.
+constexpr double kLeastGain = 0.01;
+constexpr double kLeastResizeGain = 0.25;
 
 struct Examination {
   Predictions predictions;
@@ -27,7 +30,8 @@ class Examiner {
         graph_(pipeline::load_graph(network.card())),
         dataset_(dataset),
         job_(job),
-        labelled_(dataset.can_score(network.task())) {}
+        task_(scoring_task(network, dataset)),
+        labelled_(dataset.can_score(task_)) {}
 
   bool labelled() const { return labelled_; }
 
@@ -62,8 +66,11 @@ class Examiner {
       networks.push_back(std::make_shared<pipeline::Network>(card, graph_));
     }
     auto results = predict(networks, dataset_, job_, stage, labelled_ ? kAccuracyFloor : kMeritFloor);
+    const auto mirrored =
+        labelled_ ? std::vector<Predictions>()
+                  : predict(networks, dataset_, job_, stage + ", mirrored", kMeritFloor, View::mirrored);
     for (size_t i = 0; i < inputs.size(); ++i) {
-      auto earned = merits(network_.task(), results[i]);
+      auto earned = labelled_ ? merits(task_, results[i]) : merits_by_mirror(task_, results[i], mirrored[i]);
       runs_.emplace_back(inputs[i], Examination{std::move(results[i]), std::move(earned)});
     }
   }
@@ -73,7 +80,7 @@ class Examiner {
     for (Prediction& prediction : result.predictions) {
       for (Finding& finding : prediction.findings) finding.class_index += offset;
     }
-    result.merits = merits(network_.task(), result.predictions);
+    result.merits = merits(task_, result.predictions);
     return result;
   }
 
@@ -82,6 +89,7 @@ class Examiner {
   engine::Graph graph_;
   const Dataset& dataset_;
   Job& job_;
+  Task task_;
   bool labelled_;
   std::vector<Run> runs_;
 };
@@ -89,7 +97,12 @@ class Examiner {
 // With labels, accuracy has the last word on the direction, and merit lends it its narrower interval.
 Verdict judge(const Trial& trial, Sampling sampling) {
   const Verdict by_merit = judge_gain(trial.gain, sampling);
-  if (!trial.accuracy_change) return by_merit;
+  if (!trial.accuracy_change) {
+    // Another way of resizing changes what is seen and how large, and with it the confidence of a right card.
+    const double least = trial.remedy.setting == Setting::resize ? kLeastResizeGain : kLeastGain;
+    return by_merit == Verdict::suspect && trial.gain && trial.gain->low < least ? Verdict::undetermined
+                                                                                 : by_merit;
+  }
   const auto [change, low, high] = *trial.accuracy_change;
   constexpr double kWorthChanging = 0.01;
   if (change >= kWorthChanging && (low > 0 || by_merit == Verdict::suspect)) return Verdict::suspect;
@@ -161,8 +174,7 @@ std::optional<double> Diagnosis::cured_accuracy() const {
 }
 
 Diagnosis diagnose(const NetworkPointer& network, const Dataset& dataset, Job& job) {
-  const Task task = network->task();
-  if (task == Task::raw) fail("{} has no decoder, so it gives no labels to judge", network->name());
+  const Task task = scoring_task(*network, dataset);
   Examiner examiner(*network, dataset, job);
   const Variant original{network->card().input};
   Diagnosis diagnosis{.task = task, .trials = try_remedies(examiner, original, {}, task, dataset.sampling())};

@@ -60,7 +60,7 @@ ChannelCheck check_channel_order(const NetworkPointer& network, const Dataset& d
   const auto results =
       predict({network, std::make_shared<pipeline::Network>(card)}, dataset.spread(kChannelCheckFrames), job,
               "Checking the channel order", kMeritFloor);
-  const Task task = network->task();
+  const Task task = scoring_task(*network, dataset);
   return judge_channel_order(
       order, merit_gain(merits(task, results[0]), merits(task, results[1]), dataset.sampling()),
       dataset.sampling());

@@ -76,8 +76,7 @@ void check_comparable(const pipeline::Network& network, const pipeline::Network&
 
 Evaluation evaluate(const NetworkPointer& network, const NetworkPointer& reference, const Dataset& dataset,
                     const EvaluationOptions& options, Job& job) {
-  const Task task = network->task();
-  if (task == Task::raw) fail("{} has no decoder, so it gives no labels to score", network->name());
+  const Task task = scoring_task(*network, dataset);
   if (reference) check_comparable(*network, *reference);
   if (!reference && !dataset.can_score(task)) fail_without_labels(task, dataset);
 
@@ -85,7 +84,7 @@ Evaluation evaluate(const NetworkPointer& network, const NetworkPointer& referen
   auto results =
       predict(reference ? std::vector{network, reference} : std::vector{network}, dataset, job, "Evaluating",
               dataset.can_score(task) ? kAccuracyFloor : comparison_floor(thresholds));
-  Evaluation evaluation{network, dataset, options, std::move(results[0])};
+  Evaluation evaluation{network, task, dataset, options, std::move(results[0])};
   evaluation.scores = score(task, evaluation.predictions, dataset, options.threshold);
   if (!reference && !evaluation.scores) fail("none of the images that have labels can be read");
   if (reference) {

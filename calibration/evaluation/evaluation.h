@@ -44,6 +44,7 @@ struct Comparison {
 
 struct Evaluation {
   NetworkPointer network;
+  Task task = Task::detect;  // see scoring_task()
   Dataset dataset;
   EvaluationOptions options;
   Predictions predictions;

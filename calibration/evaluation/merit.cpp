@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "calibration/metrics/agreement.h"
 #include "calibration/metrics/matching.h"
 
 namespace spotter::calibration {
@@ -39,6 +40,21 @@ double merit_of(Task task, const Prediction& prediction) {
 std::vector<double> merits(Task task, const Predictions& predictions) {
   std::vector<double> result;
   for (const Prediction& prediction : predictions) result.push_back(merit_of(task, prediction));
+  return result;
+}
+
+std::vector<double> merits_by_mirror(Task task, const Predictions& plain, const Predictions& mirrored) {
+  const auto earned = [&](const Prediction& own, const Prediction& other) {
+    double merit = 0;
+    for (const Finding& finding : own.findings)
+      merit += finding.score * (2 * partner_score(task, finding, other.findings) - finding.score);
+    return merit;
+  };
+  std::vector<double> result;
+  for (size_t i = 0; i < std::min(plain.size(), mirrored.size()); ++i) {
+    // Never below that of finding nothing, or a blind model would pass for a cure.
+    result.push_back(std::max(0.0, (earned(plain[i], mirrored[i]) + earned(mirrored[i], plain[i])) / 2));
+  }
   return result;
 }
 

@@ -17,6 +17,10 @@ inline constexpr float kMeritFloor = 0.1f;
 // Without labels, s^2, which is what it would earn on average if its score were its chance to be right.
 std::vector<double> merits(Task task, const Predictions& predictions);
 
+// Without labels, for settings that can make a model confident of nonsense, as a wrong range does. Nonsense
+// does not recur in the mirror image, so each view's scores stand in for the other's labels.
+std::vector<double> merits_by_mirror(Task task, const Predictions& plain, const Predictions& mirrored);
+
 // The gain of `after` over `before`, as a share of their mean size. Unset if neither found anything.
 std::optional<Estimate> merit_gain(const std::vector<double>& before, const std::vector<double>& after,
                                    Sampling sampling);

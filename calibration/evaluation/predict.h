@@ -16,6 +16,13 @@ using NetworkPointer = std::shared_ptr<const pipeline::Network>;
 // that is quicker.
 inline constexpr float kAccuracyFloor = 0.001f;
 
+// The network's own task. One that leaves its outputs to a script does what the dataset's labels ask for;
+// without a script it gives no labels, which is an Error.
+Task scoring_task(const pipeline::Network& network, const Dataset& dataset);
+
+// Mirrored, a network sees left and right exchanged, and its boxes are turned back.
+enum class View { plain, mirrored };
+
 // A detector's findings from `floor` up, or a classifier's best five.
 pipeline::Thresholds scoring_thresholds(Task task, float floor);
 
@@ -24,6 +31,7 @@ void load_sample(pipeline::Workspace& workspace, const Sample& sample);
 
 // Runs each network on each readable frame, which is decoded once. All results hold the same frames.
 std::vector<Predictions> predict(const std::vector<NetworkPointer>& networks, const Dataset& dataset,
-                                 Job& job, const std::string& stage, float floor = kAccuracyFloor);
+                                 Job& job, const std::string& stage, float floor = kAccuracyFloor,
+                                 View view = View::plain);
 
 }  // namespace spotter::calibration

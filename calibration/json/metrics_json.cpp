@@ -34,7 +34,7 @@ Json findings_json(const std::vector<Finding>& findings, Task task, const std::v
   for (const auto& [class_index, score, box] : findings) {
     list.push_back(
         {{"label", classes[class_index]}, {"class", class_index}, {"confidence", shortest_decimal(score)}});
-    if (task != Task::detect) continue;
+    if (task == Task::classify || box == Box{}) continue;
     for (const float number : {box.x, box.y, box.width, box.height})
       list.back()["box"].push_back(shortest_decimal(number));
   }

@@ -22,18 +22,6 @@ float published_partner_score(float threshold) {
   return std::max(threshold - kPublishedMargin, threshold / 2);
 }
 
-// The score of the finding's most confident counterpart among `others`, or 0.
-float partner_score(Task task, const Finding& finding, std::span<const Finding> others) {
-  float best = 0;
-  for (const Finding& other : others) {
-    if (other.class_index != finding.class_index) continue;
-    if (task == Task::classify || pipeline::iou(finding.box, other.box) >= kPartnerIou) {
-      best = std::max(best, other.score);
-    }
-  }
-  return best;
-}
-
 enum class Side { reference, candidate };
 
 void count(Matches& matches, bool has_partner, Side side) {
@@ -150,6 +138,17 @@ AgreementChange::OfClass change_of_class(std::span<const FrameComparison> before
 
 float comparison_floor(const pipeline::Selection& thresholds) {
   return std::min(kLowestPartnerScore, published_partner_score(thresholds.lowest()));
+}
+
+float partner_score(Task task, const Finding& finding, std::span<const Finding> others) {
+  // A script's labels may have no box either.
+  const bool anywhere = task == Task::classify || finding.box == Box{};
+  float best = 0;
+  for (const Finding& other : others) {
+    if (other.class_index != finding.class_index) continue;
+    if (anywhere || pipeline::iou(finding.box, other.box) >= kPartnerIou) best = std::max(best, other.score);
+  }
+  return best;
 }
 
 Matches& Matches::operator+=(const Matches& other) {

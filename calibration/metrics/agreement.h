@@ -18,6 +18,9 @@ inline constexpr float kPublishedMargin = 0.1f;
 // Both models must report findings down to this score, or what they nearly agree on counts as lost.
 float comparison_floor(const pipeline::Selection& thresholds);
 
+// The score of the finding's most confident counterpart among `others`, or 0.
+float partner_score(Task task, const Finding& finding, std::span<const Finding> others);
+
 struct Matches {
   int agreed = 0;    // findings of either model that have a partner
   int missed = 0;    // the reference's that have none

@@ -95,7 +95,7 @@ std::string prediction_lines(const Evaluation& evaluation) {
   std::string lines;
   for (const Prediction& prediction : evaluation.predictions) {
     const Json line{{"image", evaluation.dataset.item(prediction.index).name},
-                    {"labels", findings_json(prediction.findings, network.task(), network.classes())}};
+                    {"labels", findings_json(prediction.findings, evaluation.task, network.classes())}};
     lines += line.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
   }
   return lines;

@@ -29,8 +29,8 @@ Plot agreement_plot(const Evaluation& evaluation, const Comparison& comparison) 
   for (int percent = kLowestPercent; percent < 100; percent += 5) {
     const pipeline::Selection thresholds({percent / 100.0f}, evaluation.network->classes());
     Matches matches;
-    for (const auto& frame : compare_frames(evaluation.network->task(), comparison.predictions,
-                                            evaluation.predictions, thresholds)) {
+    for (const auto& frame :
+         compare_frames(evaluation.task, comparison.predictions, evaluation.predictions, thresholds)) {
       matches += sum_of_classes(frame).published;
     }
     if (matches.total() > 0)

@@ -57,7 +57,7 @@ struct Mark {
 
 std::vector<Mark> marks_of(const Evaluation& evaluation, const std::vector<Finding>& findings) {
   std::vector<Mark> marks;
-  const bool classifies = evaluation.network->task() == Task::classify;
+  const bool classifies = evaluation.task == Task::classify;
   for (const auto& [class_index, score, box] : findings) {
     if (classifies ? !marks.empty() : score < evaluation.options.threshold) break;
     marks.push_back({fmt::format("{} {:.2f}", evaluation.network->classes()[class_index], score), box});
@@ -92,7 +92,7 @@ std::string figure_html(const Evaluation& evaluation, size_t position, const pip
   const auto reported = marks_of(evaluation, prediction.findings);
   std::string caption = evaluation.dataset.item(prediction.index).name;
   std::string boxes;
-  if (evaluation.network->task() == Task::detect) {
+  if (evaluation.task == Task::detect) {
     boxes = boxes_svg(expected, true) + boxes_svg(reported, false);
   } else if (!expected.empty() && !reported.empty()) {
     caption += fmt::format(": {}, reported as {}", expected.front().text, reported.front().text);
@@ -122,7 +122,7 @@ std::string worst_frames_html(const Evaluation& evaluation, Job& job) {
                                                     figure_html(evaluation, position, sample.frame);
                                               });
   const std::string key =
-      evaluation.network->task() != Task::detect
+      evaluation.task != Task::detect
           ? ""
           : fmt::format("<p>Dashed blue: {}. Orange: the model, from a score of {}.</p>",
                         evaluation.scores ? "the labels" : "the other model", evaluation.options.threshold);

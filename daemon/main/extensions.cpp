@@ -1,8 +1,8 @@
 #include "daemon/main/extensions.h"
 
+#include "daemon/audit/audit_loop.h"
 #include "daemon/mqtt/mqtt.h"
 #include "daemon/page/page.h"
-#include "daemon/audit/audit_loop.h"
 
 namespace spotter::daemon {
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 from programs import SPOTTER, spotter, spotter_json
-from toy_scenes import toy_card
+from toy_scenes import card_with, toy_card
 from toys import COLOURS, colour_card, colour_clip
 
 # Of a 200x100 picture. The toy detector reports the cat and the dog in every picture.
@@ -229,6 +229,19 @@ def test_a_video_has_no_labels_but_models_can_be_compared_on_it(classifier, tmp_
     assert (result["frames"], result["agreement"]) == (9, 1)
     softmax = [np.exp(gain) / (np.exp(gain) + 2) for gain in (8, 2)]
     assert result["score_error"] == pytest.approx(softmax[0] - softmax[1], abs=0.01)
+
+
+def test_a_model_without_a_decoder_is_scored_through_its_script(classifier, tmp_path):
+    raw = card_with(classifier, tmp_path / "raw.json", output={"decoder": "none"})
+    for colour in COLOURS:
+        paint(tmp_path / "set" / colour / "0.jpg", "red" if colour == "blue" else colour)
+    assert "neither a decoder nor a script" in spotter("eval", raw, tmp_path / "set", status=1).stderr
+    script = f"""def process(frame):
+    best = int(frame.outputs[0].argmax())
+    return [{{"label": {COLOURS}[best], "confidence": 0.9}}]
+"""
+    result = spotter_json("eval", raw, tmp_path / "set", "--against", raw, "--script", write(tmp_path / "best.py", script))
+    assert (result["top1"], result["agreement"]) == (pytest.approx(2 / 3), 1)
 
 
 def test_names_stay_text_in_the_report(classifier, tmp_path):

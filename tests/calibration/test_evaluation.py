@@ -84,7 +84,7 @@ def test_reference_values(data, card, expected):
 def test_doctor_finds_a_swapped_channel_order(data, tmp_path, card):
     right = json.loads((data / "models" / card).read_text())["input"]["channels"]
     wrong = card_with(data / "models" / card, tmp_path / "card.json", input={"channels": OTHER_ORDER[right]})
-    result = spotter_json("doctor", wrong, dataset_for(data, card))
+    result = spotter_json("doctor", wrong, dataset_for(data, card), "--frames", 50 if "fastest" in card else 200)
     assert result["verdict"] == "suspect"
     assert result["cures"][0]["change"] == f'"channels": "{right}"'
 
@@ -94,6 +94,12 @@ def test_doctor_finds_a_wrong_range_without_labels(data, tmp_path):
     result = spotter_json("doctor", wrong, data / "sets/coco-val/images", "--frames", 24)
     assert result["map"] is None
     assert result["cures"][0]["change"] == '"range": 1, "mean": [0, 0, 0], "std": [1, 1, 1]'
+
+
+def test_doctor_is_not_fooled_by_settings_that_make_a_model_confident_of_nonsense(data):
+    card = data / "models/yolo-fastest/card.json"
+    result = spotter_json("doctor", card, data / "sets/coco-val/images", "--frames", 24)
+    assert (result["cures"], result["settings"]["scaling"]) == ([], "supported")
 
 
 def test_doctor_finds_a_label_file_shifted_by_one(data, tmp_path):

@@ -90,7 +90,8 @@ void print_diagnosis(const Diagnosis& diagnosis, const pipeline::Network& networ
   const std::string heading = labelled ? metric + ", points" : "Confidence, %";
   fmt::print("{} on {} frames: {}\n\n", printable(network.name()), diagnosis.frames,
              labelled ? metric + " " + calibration::format_points(diagnosis.accuracy)
-                      : "no labels, so the model's own confidence is the guide");
+                      : "no labels, so the guide is how sure the model is of the same things in each frame "
+                        "and its mirror image");
   print_trials(diagnosis.trials, heading, labelled);
   if (diagnosis.reference) print_reference(*diagnosis.reference);
   fmt::print("\nVerdict: {}\n", to_string(diagnosis.verdict()));

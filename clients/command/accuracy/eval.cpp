@@ -42,6 +42,8 @@ class EvalCommand final : public Command {
         .within(0.01, 1);
     options.add("--precision", precision_, "Find the lowest threshold that gives this precision")
         .within(0, 1);
+    options.add("--script", script_, "Post-process with this script, in place of the cards' own")
+        .shown_as("FILE.py");
     dataset_.declare(options);
     options.add("--report", report_, "Write a page with plots and the worst frames").shown_as("OUT.html");
     options.add("--predictions", predictions_, "Write every finding, one line of JSON an image")
@@ -53,8 +55,8 @@ class EvalCommand final : public Command {
   ExitStatus run() override {
     check_destination(report_);
     check_destination(predictions_);
-    const auto network = pipeline::load_network(card_);
-    const auto reference = against_.empty() ? nullptr : pipeline::load_network(against_);
+    const auto network = load(card_);
+    const auto reference = against_.empty() ? nullptr : load(against_);
     calibration::TerminalJob terminal;
     const auto dataset = dataset_.open(dataset_path_, network->classes(), terminal.job());
     const auto evaluation = calibration::evaluate(
@@ -68,6 +70,12 @@ class EvalCommand final : public Command {
   }
 
  private:
+  calibration::NetworkPointer load(const std::filesystem::path& file) const {
+    pipeline::Card card = pipeline::read_card(file);
+    if (!script_.empty()) card.script = absolute(script_);
+    return std::make_shared<const pipeline::Network>(card);
+  }
+
   void print_tables(const calibration::Evaluation& evaluation) const {
     constexpr size_t kFewRows = 8;
     for (const auto& table : calibration::summary_tables(evaluation)) print_report_table(table, SIZE_MAX);
@@ -78,6 +86,7 @@ class EvalCommand final : public Command {
   std::filesystem::path card_;
   std::filesystem::path dataset_path_;
   std::filesystem::path against_;
+  std::filesystem::path script_;
   std::filesystem::path report_;
   std::filesystem::path predictions_;
   DatasetArguments dataset_;
