@@ -32,14 +32,14 @@ void check_against_reference(const pipeline::Card& card, const pipeline::Card& r
 }
 
 NetworkPointer load_reference(const pipeline::Network& network) {
-  pipeline::Card card = pipeline::read_card(network.card().reference);
+  const pipeline::Card card = pipeline::read_card(network.card().reference);
   check_against_reference(network.card(), card);
-  // Quantizing fixes a size that the original may have left open.
-  card.input.width = network.width();
-  card.input.height = network.height();
   auto reference = std::make_shared<const pipeline::Network>(card);
   if (reference->task() != network.task() || reference->classes() != network.classes()) {
     fail("{} and its reference {} give different kinds of labels", network.name(), reference->name());
+  }
+  if (reference->width() != network.width() || reference->height() != network.height()) {
+    fail("{} and its reference {} take pictures of different sizes", network.name(), reference->name());
   }
   return reference;
 }

@@ -88,7 +88,9 @@ double effective_trials(const Linearized& ratio, Sampling sampling) {
   const Blocks blocks = least_favourable_blocks(ratio, sampling);
   const double spread = ratio.value * (1 - ratio.value);
   if (spread > 0 && blocks.residual_squares > 1e-20) {
-    return std::min(std::max(spread / blocks.variance(), 1 / blocks.weight_squares), ratio.whole);
+    // A variance from few blocks is itself unsure (Korn and Graubard's correction).
+    const double trust = std::pow(kZ95 / t_quantile(blocks.count), 2);
+    return std::min(std::max(trust * spread / blocks.variance(), 1 / blocks.weight_squares), ratio.whole);
   }
   // With no variation to learn from, each frame, or each run of consecutive frames, is one trial.
   const size_t length = sampling == Sampling::independent ? 1 : std::sqrt(ratio.weights.size());

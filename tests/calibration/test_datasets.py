@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -231,7 +232,8 @@ def test_a_video_has_no_labels_but_models_can_be_compared_on_it(classifier, tmp_
     assert result["score_error"] == pytest.approx(softmax[0] - softmax[1], abs=0.01)
 
 
-def test_a_model_without_a_decoder_is_scored_through_its_script(classifier, tmp_path):
+def test_a_model_without_a_decoder_is_scored_through_its_script(classifier, tmp_path, monkeypatch):
+    monkeypatch.setenv("SPOTTER_PYTHON", sys.executable)
     raw = card_with(classifier, tmp_path / "raw.json", output={"decoder": "none"})
     for colour in COLOURS:
         paint(tmp_path / "set" / colour / "0.jpg", "red" if colour == "blue" else colour)
@@ -240,7 +242,9 @@ def test_a_model_without_a_decoder_is_scored_through_its_script(classifier, tmp_
     best = int(frame.outputs[0].argmax())
     return [{{"label": {COLOURS}[best], "confidence": 0.9}}]
 """
-    result = spotter_json("eval", raw, tmp_path / "set", "--against", raw, "--script", write(tmp_path / "best.py", script))
+    result = spotter_json(
+        "eval", raw, tmp_path / "set", "--against", raw, "--script", write(tmp_path / "best.py", script)
+    )
     assert (result["top1"], result["agreement"]) == (pytest.approx(2 / 3), 1)
 
 

@@ -3,9 +3,8 @@
 import json
 
 import pytest
+from coco_oracle import pycocotools_stats
 from programs import spotter_json
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
 from toy_scenes import card_with
 
 slow = pytest.mark.slow
@@ -14,27 +13,6 @@ OTHER_ORDER = {"RGB": "BGR", "BGR": "RGB"}
 
 def dataset_for(data, card):
     return data / "sets" / ("imagenet" if card.startswith(("squeezenet", "mobilenet")) else "coco-val")
-
-
-def pycocotools_stats(annotations, prediction_lines):
-    truth = COCO(annotations)
-    images = {image["file_name"]: image["id"] for image in truth.dataset["images"]}
-    categories = {category["name"]: category["id"] for category in truth.dataset["categories"]}
-    detections = [
-        {
-            "image_id": images[line["image"]],
-            "category_id": categories[label["label"]],
-            "bbox": label["box"],
-            "score": label["confidence"],
-        }
-        for line in map(json.loads, prediction_lines)
-        for label in line["labels"]
-    ]
-    evaluation = COCOeval(truth, truth.loadRes(detections), "bbox")
-    evaluation.evaluate()
-    evaluation.accumulate()
-    evaluation.summarize()
-    return list(evaluation.stats[:3])
 
 
 def test_map_equals_pycocotools_and_differences_are_paired(data, tmp_path):
@@ -84,7 +62,9 @@ def test_reference_values(data, card, expected):
 def test_doctor_finds_a_swapped_channel_order(data, tmp_path, card):
     right = json.loads((data / "models" / card).read_text())["input"]["channels"]
     wrong = card_with(data / "models" / card, tmp_path / "card.json", input={"channels": OTHER_ORDER[right]})
-    result = spotter_json("doctor", wrong, dataset_for(data, card), "--frames", 50 if "fastest" in card else 200)
+    result = spotter_json(
+        "doctor", wrong, dataset_for(data, card), "--frames", 50 if "fastest" in card else 200
+    )
     assert result["verdict"] == "suspect"
     assert result["cures"][0]["change"] == f'"channels": "{right}"'
 

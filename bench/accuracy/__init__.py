@@ -1,0 +1,1 @@
+"""Benchmarks of evaluation, the doctor, the audit and capture."""
