@@ -156,6 +156,9 @@ void Playback::adopt_element(GstElement* element) {
   GstElementFactory* factory = gst_element_get_factory(element);
   if (is_kind(factory, "Adaptive")) is_playlist_ = true;
   if (is_kind(factory, "Parser") && is_kind(factory, "Video")) prefer_bitstream_colour(element);
+  if (location_.kind == Location::Kind::file && (is_kind(factory, "Demux") || is_kind(factory, "Parser"))) {
+    overhear_errors(element);
+  }
   // Otherwise decodebin gathers megabytes from an HTTP camera, in case a second stream follows.
   if (is_named(factory, "multipartdemux")) g_object_set(element, "single-stream", TRUE, nullptr);
   if (!is_kind(factory, "Decoder")) return;
@@ -172,6 +175,26 @@ void Playback::adopt_element(GstElement* element) {
     };
     gst_pad_add_probe(pad_of(element, "sink").get(), GST_PAD_PROBE_TYPE_BUFFER, on_picture, this, nullptr);
   }
+}
+
+// decodebin swallows the errors of an element that it is still plugging in. A demuxer that finds a file cut
+// may be that quick, and then nothing more would ever happen.
+void Playback::overhear_errors(GstElement* element) {
+  struct Tap {
+    Playback& playback;
+    GstPtr<GstBus> parents_bus;
+  };
+  const auto pass_on = [](GstBus*, GstMessage* message, gpointer data) {
+    const Tap& tap = *static_cast<Tap*>(data);
+    if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) tap.playback.hear(message);
+    gst_bus_post(tap.parents_bus.get(), message);
+    return GST_BUS_DROP;
+  };
+  const GstPtr<GstBus> bus(
+      GST_BUS(gst_object_ref_sink(g_object_new(GST_TYPE_BUS, "enable-async", FALSE, nullptr))));
+  gst_bus_set_sync_handler(bus.get(), pass_on, new Tap{*this, GstPtr<GstBus>(gst_element_get_bus(element))},
+                           [](gpointer tap) { delete static_cast<Tap*>(tap); });
+  gst_element_set_bus(element, bus.get());
 }
 
 void Playback::take_pad(GstPad* pad) {

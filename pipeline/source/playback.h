@@ -57,6 +57,7 @@ class Playback {
   void connect_decodebin();
   void add_sink();
   void adopt_element(GstElement* element);
+  void overhear_errors(GstElement* element);
   void take_pad(GstPad* pad);
   void hear(GstMessage* message);
   GstPadProbeReturn watch_sink(GstPadProbeInfo* info);

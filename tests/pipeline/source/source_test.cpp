@@ -194,6 +194,11 @@ TEST_F(SourceTest, BadSourcesGetCauseAndCure) {
               HasSubstr("plugged in"));
 }
 
+TEST_F(SourceTest, ACutFileFailsHoweverItsThreadsRace) {
+  const auto cut = folder.write("cut.mp4", read_file(clip(9), 1 << 20).substr(0, 900));
+  for (int i = 0; i < 30; ++i) ASSERT_THAT(failure_of(cut), HasSubstr("cut or damaged"));
+}
+
 TEST_F(SourceTest, AMuteCameraMeetsTheDeadline) {
   const MuteServer server;
   for (const char* scheme : {"rtsp", "http"}) {
