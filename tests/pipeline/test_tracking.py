@@ -121,3 +121,14 @@ def test_the_example_counts_real_pedestrians(data, tmp_path):
     _, events = spotter_run(card, clip, "--options", tmp_path / "options.json", "--frames", 60)
     assert {"appear", "enter", "exit", "cross", "leave"} <= {event["event"] for event in events}
     assert {event["label"] for event in events} == {"person"}
+
+
+@pytest.mark.parametrize("max_fps", [2, pytest.param(10, marks=pytest.mark.slow)])
+def test_each_visit_is_one_appear_and_one_leave(data, max_fps):
+    """Six people come to the table, one after another. The times are model-labelled, from a contact sheet."""
+    card, clip = data / "models" / "yolox-nano" / "int8.json", data / "video" / "people.mp4"
+    _, events = spotter_run(card, clip, "--track", "--max-fps", max_fps)
+    assert story(events) == [
+        f"{event} person {track}" for track in range(1, 7) for event in ("appear", "leave")
+    ]
+    assert [e["pts_ns"] / 1e9 for e in events[::2]] == pytest.approx([7, 23, 51, 75, 93, 124], abs=2.5)
