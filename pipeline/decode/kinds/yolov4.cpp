@@ -1,3 +1,5 @@
+#include "pipeline/decode/kinds/yolov4.h"
+
 #include <algorithm>
 
 #include "common/error.h"

@@ -1,10 +1,8 @@
 #include "pipeline/decode/detector.h"
+#include "pipeline/decode/kinds/yolov4.h"
 #include "pipeline/decode/shapes.h"
 
 namespace spotter::pipeline {
-
-std::unique_ptr<const Decoder> make_yolov4(const DecoderSetup& setup);
-
 namespace {
 
 // A row for each box: centre, size, objectness and class scores.
