@@ -1,19 +1,19 @@
 find_package(JPEG REQUIRED)
+pkg_check_modules(GLib REQUIRED IMPORTED_TARGET glib-2.0)
 pkg_check_modules(IMAGE_CODECS REQUIRED IMPORTED_TARGET spng libwebp libexif stb)
 
 spotter_library(spotter_jobs FOLDERS jobs PUBLIC spotter_common)
-spotter_library(spotter_images FOLDERS images PUBLIC spotter_common PRIVATE JPEG::JPEG PkgConfig::IMAGE_CODECS)
+spotter_library(spotter_images FOLDERS images PUBLIC spotter_common
+                PRIVATE JPEG::JPEG PkgConfig::GLib PkgConfig::IMAGE_CODECS)
 spotter_library(spotter_metrics FOLDERS metrics PUBLIC spotter_cards)
 spotter_library(spotter_datasets FOLDERS datasets PUBLIC spotter_jobs spotter_metrics spotter_images)
 
 pkg_check_modules(LABEL_FORMATS REQUIRED IMPORTED_TARGET pugixml yaml-cpp)
 find_library(CSV_LIBRARY csv REQUIRED)
 spotter_library(spotter_annotations FOLDERS annotations PUBLIC spotter_datasets
-                PRIVATE spotter_source PkgConfig::LABEL_FORMATS ${CSV_LIBRARY})
+                PRIVATE spotter_source PkgConfig::GLib PkgConfig::LABEL_FORMATS ${CSV_LIBRARY})
 spotter_library(spotter_evaluation FOLDERS evaluation PUBLIC spotter_annotations spotter_path)
 spotter_library(spotter_metrics_json FOLDERS json PUBLIC spotter_metrics)
-pkg_check_modules(GLib REQUIRED IMPORTED_TARGET GLOBAL glib-2.0)
-target_link_libraries(spotter_images PRIVATE PkgConfig::GLib)
 spotter_library(spotter_report FOLDERS report PUBLIC spotter_evaluation spotter_metrics_json)
 spotter_library(spotter_doctor FOLDERS doctor PUBLIC spotter_evaluation)
 

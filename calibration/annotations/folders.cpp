@@ -119,9 +119,11 @@ std::vector<Path> image_folders(const Path& label_file, const Path& images) {
 Path find_image(std::string name, const std::vector<Path>& folders) {
   std::ranges::replace(name, '\\', '/');
   // Labelling tools write the path that the image had on their machine.
-  for (const Path& relative : {Path(name), Path(name).filename()}) {
-    for (const Path& folder : folders) {
-      if (is_file(folder / relative)) return folder / relative;
+  for (const Path& relative : {Path(name), Path(trimmed(name)).filename()}) {
+    for (const std::string& spelling : spellings_of(relative)) {
+      for (const Path& folder : folders) {
+        if (is_file(folder / spelling)) return folder / spelling;
+      }
     }
   }
   return {};

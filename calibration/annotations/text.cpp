@@ -1,9 +1,12 @@
 #include "calibration/annotations/text.h"
 
+#include <glib.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <memory>
 
 #include "common/error.h"
 #include "common/files.h"
@@ -45,11 +48,27 @@ std::string lower_case(std::string_view text) {
   return result;
 }
 
+std::vector<std::string> spellings_of(const std::string& text) {
+  std::vector spellings{text};
+  if (!g_utf8_validate(text.data(), text.size(), nullptr)) return spellings;
+  for (const GNormalizeMode mode : {G_NORMALIZE_NFC, G_NORMALIZE_NFD}) {
+    const std::unique_ptr<gchar, decltype(&g_free)> other(g_utf8_normalize(text.data(), text.size(), mode),
+                                                          g_free);
+    if (other && other.get() != text) spellings.emplace_back(other.get());
+  }
+  return spellings;
+}
+
 std::vector<std::string> lines_of(std::string_view text) { return split_at(text, "\r\n"); }
 std::vector<std::string> words_of(std::string_view line) { return split_at(line, " \t"); }
 
 std::optional<float> to_number(std::string_view text) {
-  text = trimmed(text);
+  std::string with_point(trimmed(text));
+  if (const size_t comma = with_point.find(','); comma != std::string::npos) {
+    if (with_point.size() - comma == 4 && !with_point.starts_with("0,")) return std::nullopt;
+    with_point[comma] = '.';
+  }
+  text = with_point;
   float number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(number)) return std::nullopt;

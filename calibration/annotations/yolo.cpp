@@ -135,6 +135,7 @@ Catalogue with_yolo_labels(Catalogue catalogue, const std::vector<std::string>& 
   if (std::ranges::all_of(label_files, &Path::empty)) return catalogue;
 
   Catalogue labelled{.format = "YOLO text", .labelling = Labelling::boxes, .skipped = catalogue.skipped};
+  if (classes.empty()) labelled.format += " without class names, so numbered as the model is";
   std::set<std::string> label_names{"classes.txt"};
   for (const Path& file : label_files) label_names.insert(file.filename());
   std::erase_if(labelled.skipped,

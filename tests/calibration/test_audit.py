@@ -125,6 +125,7 @@ def yolox(data, folder, **changes):
     return card_with(models / "int8.json", folder / "int8.json", reference=reference, **changes)
 
 
+@pytest.mark.slow
 def test_a_model_calibrated_on_stock_photos_is_flagged_on_the_overhead_camera(service, data, tmp_path):
     service.start(
         [stream(data / "video/cars.mp4", yolox(data, tmp_path))], subscribe=False, audit={"budget": 1}

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import unicodedata
 
 import numpy as np
 import pytest
@@ -110,6 +111,14 @@ def test_each_box_format_gives_the_same_score(detector, tmp_path, make, save):
     assert result["map"] == pytest.approx(MAP)
     assert result["voc_map"] == pytest.approx(0.75)
     assert (result["at_threshold"]["precision"], result["at_threshold"]["recall"]) == (0.75, 0.75)
+
+
+def test_accents_from_a_mac_and_decimal_commas(detector, tmp_path):
+    csv_set(tmp_path, lambda text: unicodedata.normalize("NFD", text).replace(";20;", ";20,0;"))
+    result = spotter_json("eval", detector, tmp_path)
+    assert (result["frames"], result["map"]) == (2, pytest.approx(MAP))
+    csv_set(tmp_path, lambda text: text.replace(";120;", ";1,200;"))
+    assert '"1,200" is not a number' in spotter("eval", detector, tmp_path).stderr
 
 
 def test_a_difficult_object_need_not_be_found(detector, tmp_path):
