@@ -1,6 +1,10 @@
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
-spotter_library(spotter_graph FOLDERS graph onnx ops passes PUBLIC spotter_common PRIVATE onnx_proto)
+# Older releases of onnx give their targets no namespace.
+if(NOT TARGET ONNX::onnx_proto)
+  add_library(ONNX::onnx_proto ALIAS onnx_proto)
+endif()
+spotter_library(spotter_graph FOLDERS graph onnx ops passes PUBLIC spotter_common PRIVATE ONNX::onnx_proto)
 target_compile_options(spotter_graph PRIVATE -fopenmp-simd)
 spotter_library(spotter_npy FOLDERS npy PUBLIC spotter_graph)
 
