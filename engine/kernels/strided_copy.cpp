@@ -6,20 +6,24 @@
 namespace spotter::engine {
 namespace {
 
-using Quad = float __attribute__((vector_size(16), aligned(1), may_alias));
+using Quad = float __attribute__((vector_size(16)));
 
 // Four by four items of four bytes, with the baseline vectors that every CPU has: memory sets the pace.
 void transpose_quads(const std::byte* from, std::int64_t from_step, std::byte* to, std::int64_t to_step) {
-  const auto in = [&](int i) { return *reinterpret_cast<const Quad*>(from + i * from_step); };
-  const auto out = [&](int i) -> Quad& { return *reinterpret_cast<Quad*>(to + i * to_step); };
+  const auto in = [&](int i) {
+    Quad row;
+    std::memcpy(&row, from + i * from_step, sizeof row);
+    return row;
+  };
+  const auto out = [&](int i, Quad row) { std::memcpy(to + i * to_step, &row, sizeof row); };
   const Quad a = __builtin_shufflevector(in(0), in(1), 0, 4, 1, 5);
   const Quad b = __builtin_shufflevector(in(2), in(3), 0, 4, 1, 5);
   const Quad c = __builtin_shufflevector(in(0), in(1), 2, 6, 3, 7);
   const Quad d = __builtin_shufflevector(in(2), in(3), 2, 6, 3, 7);
-  out(0) = __builtin_shufflevector(a, b, 0, 1, 4, 5);
-  out(1) = __builtin_shufflevector(a, b, 2, 3, 6, 7);
-  out(2) = __builtin_shufflevector(c, d, 0, 1, 4, 5);
-  out(3) = __builtin_shufflevector(c, d, 2, 3, 6, 7);
+  out(0, __builtin_shufflevector(a, b, 0, 1, 4, 5));
+  out(1, __builtin_shufflevector(a, b, 2, 3, 6, 7));
+  out(2, __builtin_shufflevector(c, d, 0, 1, 4, 5));
+  out(3, __builtin_shufflevector(c, d, 2, 3, 6, 7));
 }
 
 // `Bytes` is the size of an item where it is known early, and otherwise 0.
