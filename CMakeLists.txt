@@ -20,3 +20,8 @@ if(SPOTTER_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+option(SPOTTER_FUZZ "Build the libFuzzer targets, as tests/fuzz/run does" OFF)
+if(SPOTTER_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()
