@@ -73,6 +73,10 @@ std::string missing_element_message(std::string_view factory) {
       package->second);
 }
 
+bool is_named(GstElementFactory* factory, std::string_view name) {
+  return factory && GST_OBJECT_NAME(factory) == name;
+}
+
 bool is_kind(GstElementFactory* factory, const char* word) {
   const char* kind =
       factory ? gst_element_factory_get_metadata(factory, GST_ELEMENT_METADATA_KLASS) : nullptr;

@@ -43,6 +43,7 @@ GstPtr<GstMessage> wait_for_end(GstElement* pipeline, GstClockTime patience);
 // What to install for an element that GStreamer does not have.
 std::string missing_element_message(std::string_view factory);
 
+bool is_named(GstElementFactory* factory, std::string_view name);
 // Whether the factory's class, such as "Codec/Decoder/Video", has this word.
 bool is_kind(GstElementFactory* factory, const char* word);
 

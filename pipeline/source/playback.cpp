@@ -2,6 +2,7 @@
 
 #include <gst/video/video.h>
 
+#include "pipeline/source/lending_pool.h"
 #include "pipeline/source/sample_frame.h"
 #include "pipeline/source/stream_colour.h"
 
@@ -17,10 +18,6 @@ Playback& playback_of(gpointer data) { return *static_cast<Playback*>(data); }
 
 std::string_view media_type(GstCaps* caps) {
   return caps && gst_caps_get_size(caps) > 0 ? gst_structure_get_name(gst_caps_get_structure(caps, 0)) : "";
-}
-
-bool is_named(GstElementFactory* factory, std::string_view name) {
-  return factory && GST_OBJECT_NAME(factory) == name;
 }
 
 gboolean may_hold_video(GstElement*, GstPad*, GstCaps* caps, gpointer) {
@@ -43,14 +40,14 @@ void cap_threads(GstElement* decoder, int threads) {
 
 // A decoder copies each frame out of its own padded buffer, unless it hears that any strides will do and
 // gets a pool that can pad.
-void offer_padded_buffers(GstQuery* allocation) {
+void offer_padded_buffers(GstQuery* allocation, bool lending) {
   gst_query_add_allocation_meta(allocation, GST_VIDEO_META_API_TYPE, nullptr);
   GstCaps* caps = nullptr;
   gst_query_parse_allocation(allocation, &caps, nullptr);
   GstVideoInfo info;
   if (!caps || !gst_video_info_from_caps(&info, caps)) return;
-  gst_query_add_allocation_pool(allocation, GstPtr<GstBufferPool>(gst_video_buffer_pool_new()).get(),
-                                info.size, 0, 0);
+  const auto pool = lending ? make_lending_pool() : GstPtr<GstBufferPool>(gst_video_buffer_pool_new());
+  gst_query_add_allocation_pool(allocation, pool.get(), info.size, 0, 0);
 }
 
 bool has_known_size(GstElement* source) {
@@ -163,6 +160,8 @@ void Playback::adopt_element(GstElement* element) {
   if (is_named(factory, "multipartdemux")) g_object_set(element, "single-stream", TRUE, nullptr);
   if (!is_kind(factory, "Decoder")) return;
   cap_threads(element, options_.decoder_threads);
+  // Elements that follow a decoder in the user's own pipeline may want to write to its pictures.
+  if (GST_ELEMENT_PARENT(element) == front_.decodebin) decoder_lends_ = can_lend(factory);
   // A camera is joined between key frames, and what is decoded until the next one is a grey smear.
   if (location_.kind == Location::Kind::rtsp &&
       g_object_class_find_property(G_OBJECT_GET_CLASS(element), "output-corrupt")) {
@@ -218,7 +217,7 @@ GstPadProbeReturn Playback::watch_sink(GstPadProbeInfo* info) {
   if (info->type & GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM) {
     GstQuery* query = GST_PAD_PROBE_INFO_QUERY(info);
     if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return GST_PAD_PROBE_OK;
-    offer_padded_buffers(query);
+    offer_padded_buffers(query, decoder_lends_);
     return GST_PAD_PROBE_HANDLED;
   }
   GstEvent* event = GST_PAD_PROBE_INFO_EVENT(info);

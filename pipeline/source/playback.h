@@ -75,6 +75,7 @@ class Playback {
   std::atomic<Clock::time_point> last_decoded_{Clock::now()};
   std::atomic<bool> has_live_source_{false};
   std::atomic<bool> is_playlist_{false};
+  std::atomic<bool> decoder_lends_{false};
   std::atomic<bool> thinned_early_{false};
   std::mutex mutex_;  // guards unknown_type_
   std::optional<Ending> unknown_type_;

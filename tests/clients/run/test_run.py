@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import struct
 import subprocess
@@ -101,6 +102,22 @@ def test_a_slow_model_drops_live_frames_and_no_frames_of_a_file(tmp_path):
     assert live[-1]["frame"] > 10
     stored, _ = spotter_run(card, colour_clip(tmp_path, fps=200), "--loop", *arguments)
     assert [m["frame"] for m in stored] == list(range(6))
+
+
+def test_decoded_pictures_are_not_copied(tmp_path):
+    clip = record(
+        RED.format(40, 640, 360) + " ! x264enc speed-preset=ultrafast threads=1 ! mp4mux", tmp_path / "a.mp4"
+    )
+
+    def copies(source):
+        log = spotter(
+            "run", colour_card(tmp_path), source, env=os.environ | {"GST_DEBUG": "GST_PERFORMANCE:7"}
+        ).stderr
+        return len(re.findall(r"memcpy \d{6}", log))
+
+    if copies(f"gst:filesrc location={clip} ! qtdemux ! avdec_h264") < 30:
+        pytest.skip("this GStreamer reports no copies by a decoder that is left to itself")
+    assert copies(clip) <= 1  # the first may come before the decoder has our pool
 
 
 def test_max_fps_thins_a_file_evenly(tmp_path):

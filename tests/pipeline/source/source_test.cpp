@@ -8,6 +8,7 @@
 
 #include "common/descriptor.h"
 #include "common/files.h"
+#include "pipeline/input/resampler.h"
 #include "pipeline/source/rate_limit.h"
 #include "tests/pipeline/source/clips.h"
 
@@ -162,6 +163,24 @@ TEST_F(SourceTest, TheDecodersOwnBufferArrivesUncopied) {
       record(fmt::format("{} ! {} ! mp4mux", test_pattern(5, {208, 120}), kH264), folder.path() / "a");
   const Frame last = read_frames({.location = file, .hardware_decoding = false}).at(4);
   EXPECT_GT(last.components[0].row_stride, 208);
+}
+
+TEST_F(SourceTest, LentPicturesStayAsTheyWereWhileTheDecoderGoesOn) {
+  const auto file = record(
+      "videotestsrc pattern=ball num-buffers=40 ! video/x-raw,format=I420,width=208,height=120 ! "
+      "x264enc bframes=2 ref=3 threads=1 ! mp4mux",
+      folder.path() / "a");
+  const auto copied =
+      read_frames({"gst:filesrc location=" + file + " ! qtdemux ! avdec_h264 direct-rendering=false"});
+  for (const int threads : {1, 3}) {
+    Source source({.location = file, .decoder_threads = threads, .hardware_decoding = false});
+    std::vector<Frame> kept;  // the others go back to the decoder
+    while (auto frame = source.next()) {
+      if (frame->stamp.index % 3 == 0) kept.push_back(*frame);
+    }
+    ASSERT_EQ(kept.size(), 14);
+    for (const Frame& frame : kept) EXPECT_TRUE(to_rgb(frame) == to_rgb(copied.at(frame.stamp.index)));
+  }
 }
 
 TEST_F(SourceTest, ANameIsNeverReadAsAPipeline) {
