@@ -12,6 +12,8 @@ namespace {
 // A detector wavers between car and truck, and may report both at once. Boxes of two classes that overlap
 // this much are one object.
 constexpr float kSameObjectIou = 0.7f;
+// The most confident of a frame. Matching takes the square of their number.
+constexpr size_t kMostSightings = 1000;
 
 Box grown(const Box& box, float share) {
   return {box.x - share * box.width, box.y - share * box.height, (1 + 2 * share) * box.width,
@@ -39,7 +41,7 @@ void Tracker::update(std::span<Label> labels, std::span<const Label> weak, Size 
   }
   sightings_.clear();
   const auto add = [&](const Label& label, int published) {
-    if (!label.box) return;
+    if (!label.box || sightings_.size() == kMostSightings) return;
     const Box& box = *label.box;
     const Box relative{box.x / frame.width, box.y / frame.height, box.width / frame.width,
                        box.height / frame.height};

@@ -43,8 +43,8 @@ def receive() -> bytearray:
     return body
 
 
-class BadResultError(Exception):
-    """What process() returned is no list of labels."""
+class UsageError(Exception):
+    """Its text has the cause and the cure, and needs no traceback."""
 
 
 class Label:
@@ -109,8 +109,13 @@ class Frame:
                 raise RuntimeError("the outputs of an earlier frame are gone; keep frame.outputs, not frame")
             if "numpy" not in sys.modules:
                 send(b"W")
-            import numpy
-
+            try:
+                import numpy
+            except ModuleNotFoundError:
+                raise UsageError(
+                    f"frame.outputs needs NumPy, which {sys.executable} lacks. Install the package "
+                    "python3-numpy, or name another interpreter in SPOTTER_PYTHON"
+                ) from None
             send(b"O")
             self._outputs = [
                 numpy.frombuffer(receive(), dtype).reshape(shape) for dtype, shape in self._types
@@ -157,9 +162,7 @@ def rare_fields(label: Label) -> dict[str, Any]:
 
 def pack_labels(result: Any) -> bytes:
     if isinstance(result, str | bytes | Mapping | Label | numbers.Number | None):
-        raise BadResultError(
-            f"process() returned {result!r:.80}. Return a list of labels, which may be empty"
-        )
+        raise UsageError(f"process() returned {result!r:.80}. Return a list of labels, which may be empty")
     records, names, rare = [], [], {}
     for item in result:
         try:
@@ -171,7 +174,7 @@ def pack_labels(result: Any) -> bytes:
             if label.landmarks is not None or label.best_guess is not None:
                 rare[len(names) - 1] = rare_fields(label)
         except (AttributeError, OverflowError, TypeError, ValueError, struct.error) as error:
-            raise BadResultError(
+            raise UsageError(
                 f"process() returned {item!r:.200} as a label ({error}). A label has the text `label`, "
                 "the numbers `class` and `confidence`, and `box` as x, y, width and height"
             ) from None
@@ -180,7 +183,7 @@ def pack_labels(result: Any) -> bytes:
 
 
 def describe(error: BaseException) -> bytes:
-    if isinstance(error, BadResultError):
+    if isinstance(error, UsageError):
         return str(error).encode(errors="replace")
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [call for call in report.stack if not call.filename.startswith("<")]
@@ -193,7 +196,7 @@ def load_process(path: str) -> Any:
     module.__file__ = path
     importlib.machinery.SourceFileLoader(module.__name__, path).exec_module(module)
     if not callable(getattr(module, "process", None)):
-        raise BadResultError("it has no function `process`. Add `def process(frame)`, which returns labels")
+        raise UsageError("it has no function `process`. Add `def process(frame)`, which returns labels")
     return module.process
 
 

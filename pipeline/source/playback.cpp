@@ -167,10 +167,13 @@ void Playback::adopt_element(GstElement* element) {
       g_object_class_find_property(G_OBJECT_GET_CLASS(element), "output-corrupt")) {
     g_object_set(element, "output-corrupt", FALSE, nullptr);
   }
-  // JPEG frames do not depend on each other, so unwanted ones need no decoding.
-  if (options_.max_fps > 0 && is_named(factory, "jpegdec")) {
-    const auto on_picture = [](GstPad*, GstPadProbeInfo* info, gpointer self) {
-      return playback_of(self).thin_out(GST_PAD_PROBE_INFO_BUFFER(info));
+  // The probe shares the rate limit with the sink, and so needs a decoder that gives its pictures out
+  // on the thread that brings them.
+  const bool in_step =
+      is_named(factory, "jpegdec") || is_named(factory, "avdec_h264") || is_named(factory, "avdec_h265");
+  if (options_.max_fps > 0 && in_step && GST_ELEMENT_PARENT(element) == front_.decodebin) {
+    const auto on_picture = [](GstPad* pad, GstPadProbeInfo* info, gpointer self) {
+      return playback_of(self).thin_out(pad, GST_PAD_PROBE_INFO_BUFFER(info));
     };
     gst_pad_add_probe(pad_of(element, "sink").get(), GST_PAD_PROBE_TYPE_BUFFER, on_picture, this, nullptr);
   }
@@ -232,14 +235,30 @@ GstPadProbeReturn Playback::watch_sink(GstPadProbeInfo* info) {
   return GST_PAD_PROBE_OK;
 }
 
-GstPadProbeReturn Playback::thin_out(GstBuffer* picture) {
-  thinned_early_ = GST_BUFFER_PTS_IS_VALID(picture);
-  if (!thinned_early_ || rate_limit_.admits(static_cast<std::int64_t>(GST_BUFFER_PTS(picture)))) {
-    return GST_PAD_PROBE_OK;
-  }
+GstPadProbeReturn Playback::thin_out(GstPad* decoder_input, GstBuffer* picture) {
+  const GstPtr<GstCaps> caps(gst_pad_get_current_caps(decoder_input));
+  if (!is_unwanted(caps.get(), picture)) return GST_PAD_PROBE_OK;
   last_decoded_ = Clock::now();
   listener_.on_skip();
   return GST_PAD_PROBE_DROP;
+}
+
+bool Playback::is_unwanted(GstCaps* caps, GstBuffer* picture) {
+  const std::string_view type = media_type(caps);
+  const auto pts_ns = static_cast<std::int64_t>(GST_BUFFER_PTS(picture));
+  // JPEG frames do not depend on each other.
+  thinned_early_ = type == "image/jpeg" && GST_BUFFER_PTS_IS_VALID(picture);
+  if (thinned_early_) return !rate_limit_.admits(pts_ns);
+  if ((type != "video/x-h264" && type != "video/x-h265") || !GST_BUFFER_PTS_IS_VALID(picture)) return false;
+
+  const char* packing = gst_structure_get_string(gst_caps_get_structure(caps, 0), "stream-format");
+  const NalFormat format{.h265 = type == "video/x-h265",
+                         .start_codes = g_strcmp0(packing, "byte-stream") == 0};
+  GstMapInfo bytes;
+  if (!gst_buffer_map(picture, &bytes, GST_MAP_READ)) return false;
+  const bool is_key = starts_group({bytes.data, bytes.size}, format);
+  gst_buffer_unmap(picture, &bytes);
+  return group_skipper_.skips(pts_ns, is_key);
 }
 
 void Playback::receive(GstSample* sample) {
@@ -250,7 +269,12 @@ void Playback::receive(GstSample* sample) {
     listener_.on_start(*facts_);
   }
   const std::int64_t pts_ns = timestamp(sample);
-  if (!thinned_early_ && !rate_limit_.admits(pts_ns)) return listener_.on_skip();
+  if (!thinned_early_) {
+    const bool wanted = rate_limit_.admits(pts_ns);
+    group_skipper_.decoded(static_cast<std::int64_t>(GST_BUFFER_PTS(gst_sample_get_buffer(sample))),
+                           rate_limit_.wait_ns(pts_ns));
+    if (!wanted) return listener_.on_skip();
+  }
   Frame frame = frame_of_sample(sample, orientation_);
   frame.stamp.pts_ns = pts_ns;
   frame.stamp.time = std::chrono::system_clock::now();

@@ -10,6 +10,7 @@
 #include "pipeline/frame/frame.h"
 #include "pipeline/source/ending.h"
 #include "pipeline/source/front_end.h"
+#include "pipeline/source/group_skipper.h"
 #include "pipeline/source/rate_limit.h"
 
 namespace spotter::pipeline {
@@ -61,7 +62,8 @@ class Playback {
   void take_pad(GstPad* pad);
   void hear(GstMessage* message);
   GstPadProbeReturn watch_sink(GstPadProbeInfo* info);
-  GstPadProbeReturn thin_out(GstBuffer* picture);
+  GstPadProbeReturn thin_out(GstPad* decoder_input, GstBuffer* picture);
+  bool is_unwanted(GstCaps* caps, GstBuffer* picture);
   void receive(GstSample* sample);
   StreamFacts facts(GstSample* sample) const;
   std::int64_t timestamp(GstSample* sample);
@@ -82,6 +84,7 @@ class Playback {
 
   // These belong to the thread that decodes.
   RateLimit rate_limit_;
+  GroupSkipper group_skipper_{rate_limit_.period_ns()};
   Orientation orientation_;
   std::optional<StreamFacts> facts_;
   Clock::time_point first_frame_;

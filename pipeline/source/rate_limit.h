@@ -22,6 +22,10 @@ class RateLimit {
     return true;
   }
 
+  std::int64_t period_ns() const { return period_ns_; }
+  // From a frame that was just offered, until the next one is due.
+  std::int64_t wait_ns(std::int64_t pts_ns) const { return due_ns_.value_or(pts_ns) - pts_ns; }
+
  private:
   std::int64_t period_ns_;
   std::optional<std::int64_t> due_ns_;

@@ -47,6 +47,10 @@ class RunCommand final : public Command {
     check_video_file();
     const auto network = pipeline::load_network(card_);
     pipeline::LabelPath path(*network, path_options_);
+    if (network->task() == pipeline::Task::raw && network->card().script.empty() &&
+        path_options_.script.file.empty()) {
+      spdlog::warn("{} has the decoder \"none\" and no script, so there will be no labels", card_.string());
+    }
     MessagePrinter printer(name_, *network, json_);
     std::optional<SavedVideo> video;
     if (!video_file_.empty()) video.emplace(video_file_, path_options_.scene);
@@ -97,7 +101,9 @@ class RunCommand final : public Command {
     const auto read = [&] {
       ValueReader(keys, options_file_.parent_path()).object([&](ObjectReader& stream) {
         name_ = stream.text("name", "run");
-        stream.find("model");  // so that a stream can be copied from a configuration as it is
+        // These are for the daemon. A stream can be copied from its configuration as it is.
+        for (const char* key : {"model", "wait_for_subscriber", "audit", "capture", "recalibrate"})
+          stream.find(key);
         source_options_ = pipeline::read_source_options(stream);
         path_options_ = pipeline::read_path_options(stream);
       });

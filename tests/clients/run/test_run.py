@@ -12,6 +12,8 @@ from programs import SPOTTER, spotter, spotter_run
 from squares import record, square_card, square_clip, square_picture
 from toys import colour_card, colour_clip
 
+X264 = "x264enc key-int-max=10 threads=1 option-string=scenecut=0"
+X265 = "x265enc key-int-max=10 log-level=none option-string=pools=none"
 RED = "videotestsrc pattern=red num-buffers={} ! video/x-raw,format=I420,width={},height={}"
 
 
@@ -124,6 +126,42 @@ def test_max_fps_thins_a_file_evenly(tmp_path):
     messages, _ = spotter_run(colour_card(tmp_path), colour_clip(tmp_path, frames=12, fps=4), "--max-fps", 1)
     assert len(messages) == 4
     assert np.diff([m["frame"] for m in messages]).tolist() == [3, 4, 4]
+
+
+@pytest.mark.parametrize(
+    ("encoder", "max_fps", "most_decoded"),
+    [
+        (X264 + " tune=zerolatency ! mp4mux", 1, 30),
+        (X264 + " tune=zerolatency ! video/x-h264,stream-format=byte-stream ! mpegtsmux", 2, 70),
+        (
+            X264
+            + " tune=zerolatency intra-refresh=true ! video/x-h264,stream-format=byte-stream ! mpegtsmux",
+            1,
+            100,
+        ),
+        (X264 + " bframes=2 ! mp4mux", 1, 100),
+        (
+            X265 + " tune=zerolatency ! h265parse ! mp4mux",
+            1,
+            30,
+        ),
+    ],
+)
+def test_max_fps_spares_the_decoder_and_gives_true_frames(tmp_path, encoder, max_fps, most_decoded):
+    ball = "videotestsrc pattern=ball foreground-color=0xffff0000 num-buffers=100"
+    clip = record(
+        f"{ball} ! video/x-raw,format=I420,width=128,height=128,framerate=10/1 ! {encoder}", tmp_path / "a"
+    )
+    card = square_card(tmp_path)
+    every = {m["frame"]: m["labels"] for m in spotter_run(card, clip)[0]}
+    result = spotter(
+        "run", card, clip, "--json", "--max-fps", max_fps, env=os.environ | {"GST_DEBUG": "videodecoder:6"}
+    )
+    some = {m["frame"]: m["labels"] for m in map(json.loads, result.stdout.splitlines())}
+    assert some.items() <= every.items() and all(some.values())
+    assert 10 * max_fps <= len(some) <= 10 * max_fps + 1
+    assert np.diff(list(some)).max() <= 15 / max_fps
+    assert len(some) <= result.stderr.count("gst_video_decoder_finish_frame:") <= most_decoded
 
 
 def test_the_saved_video_has_the_box_around_the_object(tmp_path):
