@@ -43,12 +43,14 @@ HWY_INLINE Floats power_of_two(Floats x) {
 
 HWY_INLINE Floats exponential(Floats x) { return power_of_two(hn::Mul(x, splat(kLog2e))); }
 
-template <bool Rough = false>
+HWY_INLINE Floats reciprocal(Floats x) {
+  if constexpr (!kAvx512) return hn::Div(splat(1), x);
+  const Floats guess = hn::ApproximateReciprocal(x);
+  return hn::Mul(guess, hn::NegMulAdd(x, guess, splat(2)));
+}
+
 HWY_INLINE Floats logistic(Floats x) {
-  const Floats divisor = hn::Add(splat(1), power_of_two<Rough>(hn::Mul(x, splat(-kLog2e))));
-  if constexpr (!HWY_ARCH_X86) return hn::Div(splat(1), divisor);
-  const Floats guess = hn::ApproximateReciprocal(divisor);
-  return Rough ? guess : hn::Mul(guess, hn::NegMulAdd(divisor, guess, splat(2)));
+  return reciprocal(hn::Add(splat(1), power_of_two(hn::Mul(x, splat(-kLog2e)))));
 }
 
 // x * Phi(x), by Abramowitz and Stegun's 7.1.26.

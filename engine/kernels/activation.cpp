@@ -15,28 +15,22 @@ std::optional<float> reach_of(Activation::Kind kind) {
   return std::nullopt;
 }
 
-int piece_at(const Curve& curve, float x) {
-  return static_cast<int>(std::lrint(std::clamp(x, -curve.reach, curve.reach) * 15 / curve.reach)) & 31;
-}
-
 }  // namespace
 
 std::optional<Curve> fit_curve(Isa isa, const Activation& activation) {
   const auto reach = reach_of(activation.kind);
   if (!reach) return std::nullopt;
-  const auto exact = [&](float x) {
-    std::array<float, 16> values{x};
+  Curve curve{.density = 15 / *reach};
+  const auto exact = [&](double u) {
+    std::array<float, 64> values{static_cast<float>(u / curve.density)};
     activate(isa, activation, values);
     return static_cast<double>(values[0]);
   };
-
-  Curve curve{.reach = *reach};
-  const double width = *reach / 15;
   for (int piece = -15; piece <= 15; ++piece) {
-    // Through the piece's three Chebyshev points; at the ends, through two points far out.
+    // Through the piece's three Chebyshev points; at the ends, through points far out.
     const bool straight = std::abs(piece) == 15;
-    const double middle = straight ? std::copysign(48.0, piece) : piece * width;
-    const double span = straight ? 16 : width * std::sqrt(3.0) / 4;
+    const double middle = straight ? std::copysign(48.0 * curve.density, piece) : piece;
+    const double span = straight ? 16 * curve.density : std::sqrt(3.0) / 4;
     const double below = exact(middle - span);
     const double centre = exact(middle);
     const double above = exact(middle + span);
@@ -45,12 +39,10 @@ std::optional<Curve> fit_curve(Isa isa, const Activation& activation) {
     curve.terms[0][piece & 31] = centre - slope * middle + bend * middle * middle;
     curve.terms[1][piece & 31] = slope - 2 * bend * middle;
     curve.terms[2][piece & 31] = bend;
-  }
-  for (int sample = -128; sample <= 128; ++sample) {
-    const float x = sample * *reach / 128;
-    const int piece = piece_at(curve, x);
-    const float fitted = (curve.terms[2][piece] * x + curve.terms[1][piece]) * x + curve.terms[0][piece];
-    curve.error = std::max<float>(curve.error, std::abs(fitted - exact(x)));
+    for (const double u : {piece - 0.5, piece + 0.5}) {
+      const double fitted = centre + (u - middle) * (slope + (u - middle) * bend);
+      curve.error = std::max<float>(curve.error, std::abs(fitted - exact(u)));
+    }
   }
   return curve;
 }

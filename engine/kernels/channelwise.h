@@ -23,11 +23,15 @@ struct DepthwiseWindow {
   std::ptrdiff_t cell_step;  // between the windows of neighbouring cells
 };
 
-// `weights` has 64 bytes of initial sums, then 64 for each row (or four rows) and column of the window.
-using DepthwiseKernel = void (*)(const DepthwiseWindow& window, const std::byte* weights,
-                                 const CellList& cells, std::ptrdiff_t offset, std::span<const Run> runs,
-                                 float* sums);
-DepthwiseKernel depthwise_kernel(Isa isa, DepthwiseProduct product, const DepthwiseWindow& window);
+// Each column of `weights` has 64 bytes for each row (or four rows) and column of the window.
+struct DepthwiseKernel {
+  void (*run)(const DepthwiseWindow& window, const std::byte* weights, const CellList& cells,
+              std::ptrdiff_t offset, std::span<const Run> runs, Tile::Column* sums);
+  int columns;
+};
+// A kernel for as many of `columns` columns, which lie side by side, as it does well to take.
+DepthwiseKernel depthwise_kernel(Isa isa, DepthwiseProduct product, const DepthwiseWindow& window,
+                                 int columns);
 
 // The sum over `taps`, which are offsets from the column. Bytes give int32 sums.
 using WindowSumKernel = void (*)(std::span<const std::int32_t> taps, const CellList& cells,

@@ -16,10 +16,11 @@ template <typename Element>
 struct FloatTaps {
   using Vector = Floats;
   static constexpr int kRows = 1;
+  static constexpr int kColumns = 1;
   static constexpr int kElementBytes = sizeof(Element);
 
-  static HWY_INLINE Floats load(const std::byte* at, std::ptrdiff_t, int) {
-    return load_as_floats<Element>(at);
+  static HWY_INLINE void load(const std::byte* at, std::ptrdiff_t, int, Floats* taps) {
+    taps[0] = load_as_floats<Element>(at);
   }
   static HWY_INLINE Floats accumulate(Floats sum, Floats taps, Floats weights) {
     return hn::MulAdd(taps, weights, sum);
@@ -27,24 +28,33 @@ struct FloatTaps {
 };
 
 #if HWY_TARGET == HWY_AVX3
+template <int Columns>
 struct ByteTaps {
   using Vector = Ints;
   static constexpr int kRows = 4;
+  static constexpr int kColumns = Columns;
   static constexpr int kElementBytes = 1;
 
   // Puts a lane's bytes from up to four rows side by side. Missing rows have weights of zero.
-  static HWY_INLINE Ints load(const std::byte* at, std::ptrdiff_t row_step, int rows) {
-    const auto spread = _mm512_mullo_epi32(hn::Iota(kI32, 0).raw, _mm512_set1_epi32(0x01010101));
-    auto taps = _mm512_shuffle_epi8(row(at), spread);
-    SPOTTER_UNROLL
-    for (int i = 1; i < kRows; ++i) {
-      if (i < rows)
-        taps = _mm512_mask_shuffle_epi8(taps, 0x1111111111111111ULL << i, row(at + i * row_step), spread);
+  static HWY_INLINE void load(const std::byte* at, std::ptrdiff_t row_step, int rows, Ints* taps) {
+    __m512i row[kRows];
+    SPOTTER_EACH(i, kRows) row[i] = i < rows ? spread(at + i * row_step) : row[0];
+    SPOTTER_EACH(c, Columns) {
+      const auto upper = c < 2 ? _mm512_unpacklo_epi8(row[0], row[1]) : _mm512_unpackhi_epi8(row[0], row[1]);
+      const auto lower = rows < 3 ? upper
+                         : c < 2  ? _mm512_unpacklo_epi8(row[2], row[3])
+                                  : _mm512_unpackhi_epi8(row[2], row[3]);
+      taps[c].raw = c % 2 == 0 ? _mm512_unpacklo_epi16(upper, lower) : _mm512_unpackhi_epi16(upper, lower);
     }
-    return Ints{taps};
   }
-  static HWY_INLINE __m512i row(const std::byte* at) {
-    return _mm512_broadcast_i32x4(_mm_loadu_si128(reinterpret_cast<const __m128i*>(at)));
+  // Unpacking stays within each quarter of a vector, so each gets a quarter of every column.
+  static HWY_INLINE __m512i spread(const std::byte* at) {
+    const auto bytes =
+        Columns == 1   ? _mm512_castsi128_si512(_mm_loadu_si128(reinterpret_cast<const __m128i*>(at)))
+        : Columns == 2 ? _mm512_castsi256_si512(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(at)))
+                       : _mm512_loadu_si512(at);
+    return _mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15),
+                                    bytes);
   }
   static HWY_INLINE Ints accumulate(Ints sum, Ints taps, Ints weights) {
     return add_byte_products(sum, taps, weights);
@@ -57,29 +67,33 @@ HWY_INLINE typename Taps::Vector load_weights(const std::byte* weights, int inde
   return hn::BitCast(hn::DFromV<typename Taps::Vector>(), load_floats(weights + index * 64));
 }
 
-// Slides a square window along a row and loads each input column once. open[i] is the unfinished sum
+// Slides a square window along a row and loads each input column once. open[i] holds the unfinished sums
 // of the cell that began i steps ago.
 template <typename Taps, int Size, int Stride>
 struct SlidingWindow {
   using Vector = typename Taps::Vector;
+  static constexpr int kColumns = Taps::kColumns;
   static constexpr int kOpen = (Size + Stride - 1) / Stride;
   static constexpr int kBands = (Size + Taps::kRows - 1) / Taps::kRows;
 
   // Adds the next columns to the sums up to `oldest`.
   HWY_INLINE void step(const std::byte* at, int oldest) {
-    SPOTTER_UNROLL
-    for (int i = kOpen - 1; i > 0; --i) open[i] = open[i - 1];
-    open[0] = initial;
-    SPOTTER_UNROLL
-    for (int column = 0; column < Stride; ++column) {
-      SPOTTER_UNROLL
-      for (int band = 0; band < kBands; ++band) {
+    SPOTTER_EACH(c, kColumns) {
+      SPOTTER_EACH(i, kOpen - 1) open[kOpen - 1 - i][c] = open[kOpen - 2 - i][c];
+      open[0][c] = hn::Zero(hn::DFromV<Vector>());
+    }
+    SPOTTER_EACH(column, Stride) {
+      SPOTTER_EACH(band, kBands) {
         const int row = band * Taps::kRows;
-        const Vector taps = Taps::load(at + column * tap_step + row * row_step, row_step, Size - row);
-        SPOTTER_UNROLL
-        for (int i = 0; i < kOpen; ++i) {
+        Vector taps[kColumns];
+        Taps::load(at + column * tap_step + row * row_step, row_step, Size - row, taps);
+        SPOTTER_EACH(i, kOpen) {
           const int x = i * Stride + column;
-          if (x < Size && i <= oldest) open[i] = Taps::accumulate(open[i], taps, weights[band * Size + x]);
+          if (x >= Size || i > oldest) continue;
+          SPOTTER_EACH(c, kColumns) {
+            const Vector weight = load_weights<Taps>(weights, (c * kBands + band) * Size + x);
+            open[i][c] = Taps::accumulate(open[i][c], taps[c], weight);
+          }
         }
       }
     }
@@ -87,36 +101,27 @@ struct SlidingWindow {
 
   std::ptrdiff_t row_step;
   std::ptrdiff_t tap_step;
-  Vector initial;
-  Vector weights[kBands * Size];
-  Vector open[kOpen];
+  const std::byte* HWY_RESTRICT weights;
+  Vector open[kOpen][kColumns];
 };
 
 template <typename Taps, int Size, int Stride>
-void slide_window(const DepthwiseWindow& shape, const std::byte* weights, const CellList& cells,
-                  std::ptrdiff_t offset, std::span<const Run> runs, float* sums) {
+void slide_window(const DepthwiseWindow& shape, const std::byte* HWY_RESTRICT weights, const CellList& cells,
+                  std::ptrdiff_t offset, std::span<const Run> runs, Tile::Column* HWY_RESTRICT sums) {
   using Window = SlidingWindow<Taps, Size, Stride>;
   const std::ptrdiff_t cell_step = shape.cell_step;
   for (int lane = 0; lane < kLanes; lane += kWidth) {
-    Window window;
-    window.row_step = shape.row_step;
-    window.tap_step = shape.tap_step;
-    window.initial = load_weights<Taps>(weights + lane * 4, 0);
-    _Pragma("GCC unroll 49") for (int i = 0; i < Window::kBands * Size; ++i) window.weights[i] =
-        load_weights<Taps>(weights + lane * 4, i + 1);
-    SPOTTER_UNROLL
-    for (int i = 0; i < Window::kOpen; ++i) window.open[i] = window.initial;
+    Window window{shape.row_step, shape.tap_step, weights + lane * 4, {}};
     int first = 0;
     for (const Run run : runs) {
       const std::byte* at = cells.at[first] + offset + lane * Taps::kElementBytes;
-      SPOTTER_UNROLL
-      for (int i = 0; i < Window::kOpen - 1; ++i, at += cell_step) window.step(at, i);
-      float* to = sums + first * kLanes + lane;
-      for (int i = 0; i < run.count; ++i, at += cell_step, to += kLanes) {
+      SPOTTER_EACH(i, Window::kOpen - 1) window.step(at + i * cell_step, i);
+      at += (Window::kOpen - 1) * cell_step;
+      for (const int end = first + run.count; first < end; ++first, at += cell_step) {
         window.step(at, Window::kOpen);
-        store(window.open[Window::kOpen - 1], to);
+        SPOTTER_EACH(c, Taps::kColumns)
+        store(window.open[Window::kOpen - 1][c], sums[c] + first * kLanes + lane);
       }
-      first += run.count;
     }
   }
 }
@@ -124,42 +129,44 @@ void slide_window(const DepthwiseWindow& shape, const std::byte* weights, const 
 // Any window, four cells at a time.
 template <typename Taps>
 void apply_window(const DepthwiseWindow& shape, const std::byte* weights, const CellList& cells,
-                  std::ptrdiff_t offset, std::span<const Run> runs, float* sums) {
+                  std::ptrdiff_t offset, std::span<const Run> runs, Tile::Column* sums) {
   int count = 0;
   for (const Run& run : runs) count += run.count;
   for (int lane = 0; lane < kLanes; lane += kWidth) {
     for (int first = 0; first < count; first += 4) {
-      const auto initial = load_weights<Taps>(weights + lane * 4, 0);
-      typename Taps::Vector four[4] = {initial, initial, initial, initial};
-      for (int y = 0, index = 1; y < shape.height; y += Taps::kRows) {
+      typename Taps::Vector four[4] = {};
+      for (int y = 0, index = 0; y < shape.height; y += Taps::kRows) {
         for (int x = 0; x < shape.width; ++x, ++index) {
           const auto weight = load_weights<Taps>(weights + lane * 4, index);
           const std::ptrdiff_t at =
               offset + lane * Taps::kElementBytes + y * shape.row_step + x * shape.tap_step;
-          SPOTTER_UNROLL
-          for (int i = 0; i < 4; ++i) {
-            const auto taps = Taps::load(cells.at[first + i] + at, shape.row_step, shape.height - y);
+          SPOTTER_EACH(i, 4) {
+            typename Taps::Vector taps;
+            Taps::load(cells.at[first + i] + at, shape.row_step, shape.height - y, &taps);
             four[i] = Taps::accumulate(four[i], taps, weight);
           }
         }
       }
-      SPOTTER_UNROLL
-      for (int i = 0; i < 4; ++i) store(four[i], sums + (first + i) * kLanes + lane);
+      SPOTTER_EACH(i, 4) store(four[i], sums[0] + (first + i) * kLanes + lane);
     }
   }
 }
 
+// Null if a window of this size has too many sums open for so many columns.
 template <typename Taps>
 DepthwiseKernel choose_window(const DepthwiseWindow& window) {
+  constexpr int kColumns = Taps::kColumns;
   const auto is = [&](int size, int stride) {
     return window.height == size && window.width == size && window.cell_step == stride * window.tap_step;
   };
-  if (is(3, 1)) return slide_window<Taps, 3, 1>;
-  if (is(3, 2)) return slide_window<Taps, 3, 2>;
-  if (is(5, 1)) return slide_window<Taps, 5, 1>;
-  if (is(5, 2)) return slide_window<Taps, 5, 2>;
-  if (is(7, 1)) return slide_window<Taps, 7, 1>;
-  return apply_window<Taps>;
+  if (is(3, 1)) return {slide_window<Taps, 3, 1>, kColumns};
+  if (is(3, 2)) return {slide_window<Taps, 3, 2>, kColumns};
+  if constexpr (kColumns <= 2) {
+    if (is(5, 1)) return {slide_window<Taps, 5, 1>, kColumns};
+    if (is(5, 2)) return {slide_window<Taps, 5, 2>, kColumns};
+  }
+  if constexpr (kColumns == 1) return {is(7, 1) ? slide_window<Taps, 7, 1> : apply_window<Taps>, 1};
+  return {};
 }
 
 template <typename Element>
@@ -236,9 +243,16 @@ void max_window(std::span<const std::int32_t> taps, const CellList& cells, std::
 
 }  // namespace
 
-DepthwiseKernel choose_depthwise(DepthwiseProduct product, const DepthwiseWindow& window) {
+DepthwiseKernel choose_depthwise(DepthwiseProduct product, const DepthwiseWindow& window,
+                                 [[maybe_unused]] int columns) {
 #if HWY_TARGET == HWY_AVX3
-  if (product == DepthwiseProduct::bytes) return choose_window<ByteTaps>(window);
+  if (product == DepthwiseProduct::bytes) {
+    for (const DepthwiseKernel kernel :
+         {choose_window<ByteTaps<4>>(window), choose_window<ByteTaps<3>>(window),
+          choose_window<ByteTaps<2>>(window), choose_window<ByteTaps<1>>(window)}) {
+      if (kernel.run != nullptr && kernel.columns <= columns) return kernel;
+    }
+  }
 #endif
   if (product == DepthwiseProduct::floats) return choose_window<FloatTaps<float>>(window);
   return choose_window<FloatTaps<std::uint8_t>>(window);
@@ -255,8 +269,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace spotter::engine {
 
-DepthwiseKernel depthwise_kernel(Isa isa, DepthwiseProduct product, const DepthwiseWindow& window) {
-  return SPOTTER_FOR_ISA(isa, choose_depthwise)(product, window);
+DepthwiseKernel depthwise_kernel(Isa isa, DepthwiseProduct product, const DepthwiseWindow& window,
+                                 int columns) {
+  return SPOTTER_FOR_ISA(isa, choose_depthwise)(product, window, columns);
 }
 
 WindowSumKernel window_sum_kernel(Isa isa, bool bytes) {

@@ -33,7 +33,9 @@ struct Stage {
 struct Finish {
   std::vector<Stage> stages;
   bool integer_sums = false;
-  bool to_bytes = false;
+  Storage storage = Storage::floats;
+  // The last affine stage has positive scales, and no result on its way to a byte is past 2^31.
+  bool tame = false;
   // Stands in for the one activation.
   std::optional<Curve> curve;
 };
@@ -50,7 +52,8 @@ struct FinishJob {
 
 using FinishKernel = void (*)(const Finish& finish, const FinishJob& job);
 
-// The common ways to bytes take one pass, in registers. Any other takes a pass for each stage.
 FinishKernel finish_kernel(Isa isa, const Finish& finish);
+// Null unless the finish is a common one, which takes one pass. Any other takes a pass for each stage.
+FinishKernel one_pass_kernel(Isa isa, const Finish& finish);
 
 }  // namespace spotter::engine

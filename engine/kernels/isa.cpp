@@ -46,6 +46,16 @@ bool cpu_has(Isa isa) {
 
 std::string_view to_string(Isa isa) { return kIsaNames[static_cast<int>(isa)]; }
 
+#if defined(__x86_64__)
+bool has_bf16(Isa isa) { return isa >= Isa::avx512_vnni && __builtin_cpu_supports("avx512bf16"); }
+bool has_vector_popcount(Isa isa) {
+  return isa >= Isa::avx512_vnni && __builtin_cpu_supports("avx512vpopcntdq");
+}
+#else
+bool has_bf16(Isa) { return false; }
+bool has_vector_popcount(Isa) { return false; }
+#endif
+
 std::vector<Isa> available_isas() {
   const char* variable = std::getenv("SPOTTER_MAX_ISA");
   const std::string_view cap = variable != nullptr && *variable != 0 ? variable : kIsaNames.back();

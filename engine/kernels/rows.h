@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "engine/kernels/isa.h"
 
@@ -14,6 +15,9 @@ struct Rows {
   int length;
   float* output;
 };
+
+// The lowest and the highest of the values and zero.
+std::pair<float, float> range_of_rows(Isa isa, const Rows& rows);
 
 void softmax_rows(Isa isa, const Rows& rows);
 

@@ -30,6 +30,19 @@ HWY_INLINE void store_within(Floats values, float* row, int index, int length) {
 
 }  // namespace
 
+std::pair<float, float> range(const Rows& rows) {
+  Floats low = splat(0);
+  Floats high = splat(0);
+  for (const std::int64_t offset : rows.offsets) {
+    for (int i = 0; i < rows.length; i += kWidth) {
+      const Floats values = load_within(rows.input + offset, i, rows.length, splat(0));
+      low = hn::Min(low, values);
+      high = hn::Max(high, values);
+    }
+  }
+  return {hn::GetLane(hn::MinOfLanes(kF32, low)), hn::GetLane(hn::MaxOfLanes(kF32, high))};
+}
+
 void softmax(const Rows& rows) {
   const Floats lowest = splat(std::numeric_limits<float>::lowest());
   const int length = rows.length;
@@ -84,6 +97,8 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace spotter::engine {
+
+std::pair<float, float> range_of_rows(Isa isa, const Rows& rows) { return SPOTTER_FOR_ISA(isa, range)(rows); }
 
 void softmax_rows(Isa isa, const Rows& rows) { SPOTTER_FOR_ISA(isa, softmax)(rows); }
 

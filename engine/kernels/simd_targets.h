@@ -14,3 +14,4 @@
 // Highway always adds a target without vectors, which Spotter has no use for.
 #define SPOTTER_VECTOR_TARGET (HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128)
 #define SPOTTER_UNROLL _Pragma("GCC unroll 16")
+#define SPOTTER_EACH(index, count) SPOTTER_UNROLL for (int index = 0; index < (count); ++index)  // NOLINT

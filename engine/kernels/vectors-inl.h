@@ -51,11 +51,8 @@ HWY_INLINE Floats load_as_floats(const std::byte* from) {
   return load_floats(from);
 }
 
-// Four vectors, rounded and saturated to bytes, in order.
-HWY_INLINE Bytes round_to_bytes(const Floats (&values)[4]) {
-  Floats v[4];
-  SPOTTER_UNROLL
-  for (int i = 0; i < 4; ++i) v[i] = hn::Min(values[i], splat(255));
+// Four vectors of values below 2^31, rounded and saturated to bytes, in order.
+HWY_INLINE Bytes round_to_bytes(const Floats* v) {
 #if HWY_TARGET == HWY_AVX3
   const auto low = _mm512_packs_epi32(_mm512_cvtps_epi32(v[0].raw), _mm512_cvtps_epi32(v[1].raw));
   const auto high = _mm512_packs_epi32(_mm512_cvtps_epi32(v[2].raw), _mm512_cvtps_epi32(v[3].raw));
@@ -72,6 +69,27 @@ HWY_INLINE Bytes round_to_bytes(const Floats (&values)[4]) {
   const auto high = hn::ReorderDemote2To(kI16, hn::NearestInt(v[2]), hn::NearestInt(v[3]));
   return hn::Combine(kU8, hn::DemoteTo(half, high), hn::DemoteTo(half, low));
 #endif
+}
+
+template <Storage To>
+HWY_INLINE void store_column(const Floats* values, std::byte* to) {
+  std::uint16_t bits = 0;
+  SPOTTER_EACH(v, kVectorsPerColumn) {
+    if constexpr (To == Storage::floats) {
+      store(values[v], to + v * kWidth * 4);
+    } else if constexpr (To == Storage::halves) {
+      // To the nearest. An unused lane may hold a NaN, which a weight of zero would not cancel.
+      const Floats number = hn::IfThenElseZero(hn::Eq(values[v], values[v]), values[v]);
+      const Floats nudged = hn::BitCast(kF32, hn::Add(hn::BitCast(kI32, number), hn::Set(kI32, 0x8000)));
+      const hn::Rebind<hwy::bfloat16_t, decltype(kF32)> halves;
+      hn::StoreU(hn::DemoteTo(halves, nudged), halves, reinterpret_cast<hwy::bfloat16_t*>(to) + v * kWidth);
+    } else {
+      std::uint16_t part[4] = {};
+      hn::StoreMaskBits(kF32, hn::Gt(values[v], splat(0)), reinterpret_cast<std::uint8_t*>(part));
+      bits |= part[0] << v * kWidth;
+    }
+  }
+  if constexpr (To == Storage::bits) std::memcpy(to, &bits, sizeof bits);
 }
 
 // Splits a vector evenly over `Cells` cells, last cell first: where a list repeats its last pointer,
@@ -100,7 +118,7 @@ HWY_INLINE Ints add_word_products(Ints sum, Ints a, Ints b) {
 // without VNNI; the caller checks which it has.
 HWY_INLINE Ints add_byte_products(Ints sum, Ints unsigned_bytes, Ints signed_bytes) {
 #if HWY_TARGET == HWY_AVX3
-  asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(unsigned_bytes.raw), "v"(signed_bytes.raw));
+  asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(unsigned_bytes.raw), "vm"(signed_bytes.raw));
 #else
   asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(unsigned_bytes.raw), "xm"(signed_bytes.raw));
 #endif

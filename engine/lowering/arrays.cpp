@@ -162,10 +162,27 @@ View view_in_form(Builder& builder, const Strided& array, const Form& form) {
   source.layout = array.layout.broadcast(form.layout.shape);
   auto pitch = form.pixel_pitch(source.layout.strides);
   const auto offsets = form.channel_offsets(source.layout.strides);
+  if (pitch == 0) {
+    // The same for every pixel.
+    Form pixel{1, 1, form.channels, {form.channel_shape(), form.layout.strides}};
+    for (int axis = 0; axis < form.layout.rank(); ++axis) {
+      if (form.is_pixel_axis(axis)) pixel.layout.strides[axis] = 0;
+    }
+    View view = view_in_form(builder, array, pixel);
+    for (Lane& lane : view.lanes) lane.source = {lane.source.buffer, 0, 0};
+    return {form, view.lanes};
+  }
   if (is_signed || !pitch || *pitch < form.channels || offsets != first_integers(form.channels)) {
     const Strided copy = builder.add_array(is_signed ? DataType::u8 : array.element, form.layout);
-    add_copy(builder, {piece_of(source, copy)}, copy, "the next layer reads its channels side by side",
-             is_signed);
+    const Piece piece = piece_of(source, copy);
+    if (const Tensor known = builder.buffer(source.buffer).constant; known.has_data() && !is_signed) {
+      Buffer& buffer = builder.plan.buffers[copy.buffer];
+      buffer.constant = Tensor(copy.element, form.layout.shape);
+      buffer.pinned = true;
+      piece.copy.copy(known.data() + source.offset, buffer.constant.data(), 0, piece.copy.slabs());
+    } else {
+      add_copy(builder, {piece}, copy, "the next layer reads its channels side by side", is_signed);
+    }
     source = copy;
     pitch = form.channels;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "engine/lowering/value.h"
@@ -51,6 +52,8 @@ class Builder {
   const Wiring wiring;
   Plan plan;
   WeightStore weights;
+  // The tensors that are kept as bits.
+  std::set<std::string> bits;
   // How the buffers that layers stored came about.
   std::map<int, Pending> origins;
 

@@ -107,7 +107,7 @@ DepthwiseProduct depthwise_product(Isa isa, bool bytes, const Filters& filters) 
 size_t pack_depthwise(const Filters& filters, const Window2d& window, const Arrangement& arrangement,
                       bool as_bytes, std::vector<std::byte>& packed) {
   const int rows = as_bytes ? 4 : 1;
-  const size_t column_bytes = (1 + (window.height + rows - 1) / rows * window.width) * 64;
+  const size_t column_bytes = (window.height + rows - 1) / rows * window.width * 64;
   packed.resize(arrangement.columns() * column_bytes);
   for (int i = 0; i < arrangement.cell_pixels * filters.outputs; ++i) {
     const int c = i % filters.outputs;
@@ -116,7 +116,7 @@ size_t pack_depthwise(const Filters& filters, const Window2d& window, const Arra
       const int y = tap / window.width;
       const float weight = filters.of_output(c)[tap];
       std::byte* to = &packed[lane / kLanes * column_bytes +
-                              (1 + y / rows * window.width + tap % window.width) * 64 + lane % kLanes * 4];
+                              (y / rows * window.width + tap % window.width) * 64 + lane % kLanes * 4];
       if (as_bytes) {
         to[y % rows] = static_cast<std::byte>(static_cast<int>(weight));
       } else {
@@ -133,6 +133,7 @@ View maximum_or_copy(Builder& builder, View input, const Window2d& window, const
                                  std::make_unique<WindowMaximum>(), info.kernel);
   layer->step->info.operation = info.operation;
   layer->step->info.conversion_reason = info.conversion_reason;
+  assert(builder.buffer(input.lanes[0]).element != DataType::bf16);
   View result = add_sink(builder, *layer, form, builder.buffer(input.lanes[0]).element, {});
   for (int c = 0; c < form.channels; ++c)
     result.lanes[c].rescale(input.lanes[c].scale, input.lanes[c].offset);
@@ -147,6 +148,7 @@ Pending depthwise_layer(Builder& builder, View input, const Filters& filters, co
   auto owned = std::make_unique<DepthwiseSums>();
   DepthwiseSums& sums = *owned;
   auto layer = channelwise_layer(builder, input, window, form, Fill::zero, std::move(owned), "depthwise");
+  pad_from(*layer->step, filters.padding_buffer);
   sums.product = depthwise_product(builder.options.isa, layer->integer_sums, filters);
   layer->integer_sums = sums.product == DepthwiseProduct::bytes;
   std::vector<std::byte> packed;
@@ -156,6 +158,7 @@ Pending depthwise_layer(Builder& builder, View input, const Filters& filters, co
   const int taps = window.height * window.width;
   StepInfo& info = layer->step->info;
   if (!filters.integers) info.precision = "fp32";
+  layer->largest_sum *= filters.integers ? 255.0F * taps : INFINITY;
   info.weight_bytes = std::ssize(packed);
   info.multiplications = element_count(form.layout.shape) * taps;
   Term term;
@@ -175,6 +178,7 @@ Pending window_sum_layer(Builder& builder, View input, const Window2d& window, c
     input = to_floats(builder, std::move(input), "the window is too large for integer sums");
   auto layer = channelwise_layer(builder, input, window, form, Fill::zero, std::make_unique<WindowSums>(),
                                  taps == 1 ? "elementwise" : "window_sum");
+  layer->largest_sum *= taps;
   return {form, layer, {undo_coding(input, taps)}};
 }
 
@@ -197,6 +201,25 @@ Pending blend_layer(Builder& builder, View input, std::vector<Blend> ys, std::ve
 View window_maximum(Builder& builder, View input, const Window2d& window, const Form& form) {
   if (std::ranges::any_of(input.lanes, [](const Lane& lane) { return lane.scale < 0; })) {
     input = to_floats(builder, std::move(input), "a negative scale reverses the order of the values", true);
+  }
+  // A large window goes along the rows first.
+  if (window.height > 3 && window.width > 3 && form.height > 1) {
+    const Window2d across{1,
+                          window.width,
+                          1,
+                          window.stride_x,
+                          1,
+                          window.dilation_x,
+                          {0, window.pads.left, 0, window.pads.right}};
+    const Window2d down{window.height,
+                        1,
+                        window.stride_y,
+                        1,
+                        window.dilation_y,
+                        1,
+                        {window.pads.top, 0, window.pads.bottom, 0}};
+    const Form between = Form::image(form.channels, input.form.height, form.width);
+    return window_maximum(builder, window_maximum(builder, std::move(input), across, between), down, form);
   }
   return maximum_or_copy(
       builder, std::move(input), window, form,

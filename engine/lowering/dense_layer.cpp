@@ -29,23 +29,34 @@ std::string obstacle_to_integers(const Builder& builder, const View& input, cons
   return "";
 }
 
-Product product_for(const Builder& builder, bool integers) {
+// Chooses the product, and converts the input if the product needs that.
+Product choose_product(Builder& builder, View& input, const Filters& filters, const Window2d& window) {
   const Isa isa = builder.options.isa;
-  if (!integers) return Product::floats;
-  return has_vnni(isa) ? Product::bytes : isa >= Isa::avx2 ? Product::small_bytes : Product::words;
+  if (builder.buffer(input.lanes[0]).element == DataType::boolean) return Product::bits;
+  const std::string obstacle = obstacle_to_integers(builder, input, filters, window);
+  if (obstacle.empty())
+    return has_vnni(isa) ? Product::bytes : isa >= Isa::avx2 ? Product::small_bytes : Product::words;
+  const bool vanishing = std::ranges::any_of(input.lanes, [](const Lane& lane) { return lane.scale == 0; });
+  input = to_floats(builder, std::move(input), obstacle, vanishing);
+  // Any copy that the window needs is made while the values are floats.
+  std::vector<Padding> unused;
+  if (builder.options.precision == FloatPrecision::bf16)
+    input = pad(builder, std::move(input), window, Fill::zero, unused);
+  const bool halved = builder.options.precision == FloatPrecision::bf16 && !filters.integers &&
+                      input.form.channels / filters.groups >= kLanes && to_halves(builder, input);
+  return halved ? Product::halves : Product::floats;
 }
 
 // Few channels share a column with those of the next pixels.
 Arrangement arrange(const View& input, const Window2d& window, const Form& form, Product product) {
-  Arrangement arrangement{(form.channels + kLanes - 1) / kLanes * kLanes, 1, std::vector<int>(form.channels)};
-  std::iota(arrangement.lanes.begin(), arrangement.lanes.end(), 0);
+  Arrangement arrangement = whole_columns(form.channels);
   const int pixels = form.channels <= 4 ? 4 : 2;
   // Past the row's end lies anything, and a weight of zero does not cancel a NaN.
   const bool fits = product == Product::floats ? form.width % pixels == 0 : form.width >= pixels;
   const bool near = std::ranges::all_of(input.lanes, [&](const Lane& lane) {
     return lane.source.shift_x == 0 && lane.source.step_x * window.stride_x <= 4;
   });
-  if (form.channels <= 8 && fits && near) {
+  if (form.channels <= 8 && fits && near && product != Product::bits && product != Product::halves) {
     arrangement.pixel_lanes = kLanes / pixels;
     arrangement.cell_pixels = pixels;
   }
@@ -81,7 +92,7 @@ class DensePacker {
     Term term{.offset = filters_.bias};
     for (int output = 0; output < filters_.outputs; ++output) {
       const Lane* lanes = &input_.lanes[output / group_outputs_ * group_inputs_];
-      const float scale = product_ == Product::floats ? 1 : lanes[0].scale;
+      const float scale = in_floats() ? 1 : lanes[0].scale;
       double rest = 0;
       for (int i = 0; i < group_inputs_; ++i) {
         const double offset = lanes[i].offset + static_cast<double>(scale) * whole_zero(lanes[i]);
@@ -106,7 +117,9 @@ class DensePacker {
     }
     if (windows != windows_) find_groups(std::move(windows));
 
-    WeightMatrix matrix(product_, static_cast<int>(groups_.size()), block.columns);
+    std::vector<bool> used;
+    for (const auto& owner : owners) used.push_back(owner.second >= 0);
+    WeightMatrix matrix(product_, static_cast<int>(groups_.size()), used);
     for (size_t lane = 0; lane < owners.size(); ++lane) {
       const int output = owners[lane].second;
       if (output < 0) continue;
@@ -114,7 +127,7 @@ class DensePacker {
       for (int i = 0; i < group_inputs_; ++i) {
         const Lane& from = input_.lanes[output / group_outputs_ * group_inputs_ + i];
         const float* weights = filters_.of_output(output) + i * filters_.input_stride;
-        const float gain = product_ == Product::floats ? from.scale : 1;
+        const float gain = in_floats() ? from.scale : 1;
         const int zero = whole_zero(from);
         for (int tap = 0; tap < taps_; ++tap) matrix.add(*slot++, lane, weights[tap] * gain, zero);
       }
@@ -126,6 +139,7 @@ class DensePacker {
       ++weights.groups[groups_[group].first];
       weights.places.push_back(groups_[group].second);
     }
+    weights.kernel = dense_kernel(layer_.step->isa, matrix.product(), block.columns, weights.groups);
     weights.data = builder_.weights.add(bytes);
     weights.bytes = bytes.size();
     return weights;
@@ -134,9 +148,11 @@ class DensePacker {
  private:
   using Address = std::pair<int, Place>;  // in a reader
 
+  bool in_floats() const { return product_ == Product::floats || product_ == Product::halves; }
+
   // The part of a lane's offset that the integer sums take care of.
   int whole_zero(const Lane& lane) const {
-    if (product_ == Product::floats || lane.scale == 0) return 0;
+    if (in_floats() || product_ == Product::bits || lane.scale == 0) return 0;
     return static_cast<int>(std::lrint(std::clamp(-lane.offset / lane.scale, 0.0F, 255.0F)));
   }
 
@@ -165,9 +181,14 @@ class DensePacker {
       if (groups_.empty() || groups_.back().first != reader || groups_.back().second.row != place.row ||
           place.byte >= groups_.back().second.byte + 4) {
         groups_.push_back(address);
+        // Both halves of a group must be numbers, so it stays within the pixel.
+        if (product_ == Product::halves) groups_.back().second.byte &= ~3;
       }
-      slots_[index] =
-          (std::ssize(groups_) - 1) * per_group + (place.byte - groups_.back().second.byte) * per_group / 4;
+      const int channel =
+          windows_[index / taps_ / group_inputs_].second * group_inputs_ + index / taps_ % group_inputs_;
+      slots_[index] = (std::ssize(groups_) - 1) * per_group +
+                      (place.byte - groups_.back().second.byte) * per_group / 4 +
+                      (product_ == Product::bits ? input_.lanes[channel].byte % 8 : 0);
     }
   }
 
@@ -191,35 +212,50 @@ class DensePacker {
 
 }  // namespace
 
+Arrangement whole_columns(int channels) {
+  Arrangement arrangement{(channels + kLanes - 1) / kLanes * kLanes, 1, std::vector<int>(channels)};
+  std::iota(arrangement.lanes.begin(), arrangement.lanes.end(), 0);
+  return arrangement;
+}
+
+Pending rearranging_layer(Builder& builder, View input, const Arrangement& arrangement) {
+  const int channels = input.form.channels;
+  const Filters ones{.outputs = channels,
+                     .groups = channels,
+                     .values = Tensor::of<float>({1}, {1}),
+                     .integers = true,
+                     .scales = std::vector(channels, 1.0F),
+                     .bias = std::vector(channels, 0.0F)};
+  const Form form = input.form;
+  Pending moved = dense_layer(builder, std::move(input), ones, {}, form, arrangement);
+  moved.layer->step->info.multiplications = 0;
+  return moved;
+}
+
 Pending dense_layer(Builder& builder, View input, const Filters& filters, const Window2d& window,
                     const Form& form, const std::optional<Arrangement>& arrangement) {
-  const std::string obstacle = obstacle_to_integers(builder, input, filters, window);
-  if (!obstacle.empty()) {
-    const bool vanishing = std::ranges::any_of(input.lanes, [](const Lane& lane) { return lane.scale == 0; });
-    input = to_floats(builder, std::move(input), obstacle, vanishing);
-  }
+  const Product product = choose_product(builder, input, filters, window);
   std::vector<Padding> paddings;
   input = pad(builder, std::move(input), window, Fill::zero, paddings);
-  for (Padding& padding : paddings) padding.byte_buffer = filters.padding_buffer;
 
-  const Product product = product_for(builder, obstacle.empty());
   auto layer = new_layer(builder, input, form,
                          arrangement ? *arrangement : arrange(input, window, form, product), "dense");
   CellStep& step = *layer->step;
   DensePacker packer(builder, *layer, input, filters, window, product);
   auto sums = std::make_unique<DenseSums>();
-  sums->kernel = dense_kernel(step.isa, product);
-  sums->blocks = blocks_of(layer->arrangement.columns(), dense_columns(step.isa));
+
+  sums->blocks = blocks_of(layer->arrangement.columns(), dense_columns(step.isa, product));
   for (const Block& block : sums->blocks) {
     sums->weights.push_back(packer.pack(block));
     step.info.weight_bytes += static_cast<std::int64_t>(sums->weights.back().bytes);
   }
+  layer->largest_sum *= 255.0F * (input.form.channels / filters.groups) * window.height * window.width;
   step.operations = step.info.weight_bytes / 64;
   step.info.multiplications = element_count(form.layout.shape) * (input.form.channels / filters.groups) *
                               window.height * window.width;
   step.sums = std::move(sums);
   step.paddings = std::move(paddings);
-  if (filters.padding_buffer >= 0) step.reads.push_back(filters.padding_buffer);
+  pad_from(step, filters.padding_buffer);
   return {form, layer, {packer.first_term()}};
 }
 

@@ -15,8 +15,8 @@ bool is_byte(const Builder& builder, const Lane& lane) {
   return builder.buffer(lane).element == DataType::u8;
 }
 
-// Has the layer that wrote `buffer` store the bytes that the lanes stand for, and points them there.
-void store_at_origin(Builder& builder, int buffer, std::vector<Lane*> lanes) {
+// Has the layer that wrote `buffer` store the values that the lanes stand for, and points them there.
+void store_at_origin(Builder& builder, int buffer, const std::vector<Lane*>& lanes, DataType element) {
   const auto origin = builder.origins.find(buffer);
   if (origin == builder.origins.end()) return;
   Pending pending = origin->second;
@@ -36,10 +36,10 @@ void store_at_origin(Builder& builder, int buffer, std::vector<Lane*> lanes) {
   }
   if (size == 1) pending.activate({Activation::Kind::byte});
   pending.rescale(by, plus);
-  const int stored = store(builder, std::move(pending), DataType::u8).lanes[0].source.buffer;
+  const int stored = store(builder, std::move(pending), element).lanes[0].source.buffer;
   for (Lane* lane : lanes) {
     lane->source.buffer = stored;
-    *lane = {lane->source, lane->y, lane->x, lane->byte / size};
+    *lane = {lane->source, lane->y, lane->x, lane->byte / size * static_cast<int>(size_of(element))};
   }
 }
 
@@ -94,6 +94,23 @@ View to_floats(Builder& builder, View view, const std::string& reason, bool plai
   return view;
 }
 
+bool to_halves(Builder& builder, View& view) {
+  std::map<int, std::vector<Lane*>> by_buffer;
+  for (Lane& lane : view.lanes) {
+    if (builder.buffer(lane).pixel_bytes < 4 * kLanes && builder.buffer(lane).pixel_bytes % 8 != 0)
+      return false;
+    by_buffer[lane.source.buffer].push_back(&lane);
+  }
+  for (const auto& [buffer, lanes] : by_buffer) store_at_origin(builder, buffer, lanes, DataType::bf16);
+  replace_lanes(
+      view, [&](int c) { return builder.buffer(view.lanes[c]).element == DataType::f32; },
+      [&](const View& part) {
+        return store(builder, identity_layer(builder, part), DataType::bf16,
+                     "the next layer computes in bf16");
+      });
+  return true;
+}
+
 View of_one_type(Builder& builder, View view) {
   return holds_bytes(builder, view) ? view
                                     : to_floats(builder, std::move(view), "the other channels are floats");
@@ -109,7 +126,7 @@ View to_bytes(Builder& builder, View view, const std::vector<float>& by, const s
     view.lanes[c].rescale(by[c], plus[c]);
     if (!is_done(view.lanes[c])) undone[view.lanes[c].source.buffer].push_back(&view.lanes[c]);
   }
-  for (const auto& [buffer, lanes] : undone) store_at_origin(builder, buffer, lanes);
+  for (const auto& [buffer, lanes] : undone) store_at_origin(builder, buffer, lanes, DataType::u8);
   for (const bool bytes : {true, false}) {
     replace_lanes(
         view, [&](int c) { return is_byte(builder, view.lanes[c]) == bytes && !is_done(view.lanes[c]); },
@@ -135,7 +152,9 @@ View pad(Builder& builder, View view, const Window2d& window, Fill fill, std::ve
   const bool padded = window.pads != Margins();
   const bool pointwise =
       !padded && window.height * window.width == 1 && window.stride_y == 1 && window.stride_x == 1;
+  // Bits are padded with their lower value, and bf16 only ever with zero.
   const auto value_of = [&](const Lane& lane) {
+    if (builder.buffer(lane).element == DataType::boolean) return 0.0F;
     if (fill == Fill::zero) return stored_zero(builder, lane).value_or(0);
     return is_byte(builder, lane) ? 0 : -std::numeric_limits<float>::infinity();
   };
@@ -167,7 +186,7 @@ View pad(Builder& builder, View view, const Window2d& window, Fill fill, std::ve
     const float value = value_of(lane);
     if (is_byte(builder, lane)) {
       padding->pattern[lane.byte] = static_cast<std::byte>(static_cast<int>(value));
-    } else {
+    } else if (value != 0) {
       std::memcpy(&padding->pattern[lane.byte], &value, sizeof value);
     }
   }

@@ -33,6 +33,8 @@ Pending depthwise_layer(Builder& builder, View input, const Filters& filters, co
 Pending window_sum_layer(Builder& builder, View input, const Window2d& window, const Form& form);
 Pending blend_layer(Builder& builder, View input, std::vector<Blend> ys, std::vector<Blend> xs,
                     const Form& form);
+// The view's own values in the given lanes, by a convolution that changes nothing.
+Pending rearranging_layer(Builder& builder, View input, const Arrangement& arrangement);
 // The view's own values, open to more terms.
 Pending identity_layer(Builder& builder, const View& input);
 View window_maximum(Builder& builder, View input, const Window2d& window, const Form& form);
@@ -40,8 +42,12 @@ View window_maximum(Builder& builder, View input, const Window2d& window, const 
 View copy_of(Builder& builder, View input, const std::string& reason);
 
 // What the layers share.
+// The channels in order, one pixel to a cell.
+Arrangement whole_columns(int channels);
 std::shared_ptr<Layer> new_layer(const Builder& builder, const View& input, const Form& form,
                                  const Arrangement& arrangement, const std::string& kernel);
+// See Filters::padding_buffer.
+void pad_from(CellStep& step, int buffer);
 // Puts the layer into the plan if need be, and gives it one more buffer to write.
 View add_sink(Builder& builder, Layer& layer, const Form& form, DataType element, Sink sink);
 // The reader for a lane's windows, and the place of the first tap.

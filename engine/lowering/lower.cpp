@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/lowering/heads.h"
 #include "engine/lowering/rules/rules.h"
 
 namespace spotter::engine {
@@ -95,9 +96,13 @@ bool has_empty_tensor(const Builder& builder, const Node& node) {
 
 }  // namespace
 
-Plan lower(const Graph& graph, const CompileOptions& options) {
-  if (options.precision == FloatPrecision::bf16) fail("bf16 is not available; use the precision fp32");
+Plan lower(const Graph& prepared, const CompileOptions& options) {
+  if (options.precision == FloatPrecision::bf16 && !has_bf16(options.isa)) {
+    fail("the precision bf16 needs a CPU with AVX-512 BF16, which this one lacks; use fp32");
+  }
+  const Graph graph = join_heads_last(prepared);
   Builder builder(graph, options);
+  builder.bits = bit_tensors(graph, builder.wiring);
   add_inputs(builder);
   for (const Node& node : graph.nodes) {
     if (!builder.begin(node)) continue;

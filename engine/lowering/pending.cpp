@@ -35,6 +35,33 @@ std::optional<Curve> curve_for(Isa isa, const std::vector<Term>& terms) {
   return curve && curve->error * std::abs(*middle) <= 0.25F ? curve : std::nullopt;
 }
 
+Storage storage_of(DataType element) {
+  if (element == DataType::boolean) return Storage::bits;
+  return element == DataType::u8     ? Storage::bytes
+         : element == DataType::bf16 ? Storage::halves
+                                     : Storage::floats;
+}
+
+// See Finish::tame.
+bool is_tame(const Builder& builder, const Pending& pending, DataType element) {
+  const Term& last = pending.terms.back();
+  const bool exits = pending.terms.size() > 1 && last.kind == Stage::Kind::affine;
+  if (exits && std::ranges::any_of(last.scale, [](float scale) { return scale <= 0; })) return false;
+  for (int c = 0; element == DataType::u8 && c < pending.form.channels; ++c) {
+    float largest = pending.layer->largest_sum;
+    for (const Term& term : pending.terms) {
+      if (!term.operand.empty() && builder.buffer(term.operand[c]).element != DataType::u8) return false;
+      const float scale = term.scale.empty() ? 1 : std::abs(term.scale[c]);
+      const float offset = term.offset.empty() ? 1 : std::abs(term.offset[c]);
+      largest = term.kind == Stage::Kind::add        ? largest + 255 * scale
+                : term.kind == Stage::Kind::multiply ? largest * (255 * scale + offset)
+                                                     : largest * scale + offset;
+    }
+    if (!(largest < 2e9F)) return false;
+  }
+  return true;
+}
+
 std::vector<float> by_lane(const Arrangement& arrangement, const std::vector<float>& by_channel) {
   std::vector<float> values(arrangement.columns() * kLanes);
   for (int pixel = 0; pixel < arrangement.cell_pixels; ++pixel) {
@@ -107,7 +134,9 @@ std::shared_ptr<Layer> new_layer(const Builder& builder, const View& input, cons
   auto layer = std::make_shared<Layer>();
   layer->unplaced = std::make_unique<CellStep>();
   layer->arrangement = arrangement;
-  layer->integer_sums = holds_bytes(builder, input);
+  const DataType element = builder.buffer(input.lanes[0]).element;
+  layer->integer_sums = !is_float(element);
+  layer->largest_sum = layer->integer_sums ? 255 : INFINITY;
   CellStep& step = *(layer->step = layer->unplaced.get());
   step.isa = builder.options.isa;
   step.height = form.height;
@@ -115,8 +144,11 @@ std::shared_ptr<Layer> new_layer(const Builder& builder, const View& input, cons
   step.cell_pixels = arrangement.cell_pixels;
   step.info = builder.describe_step("", fmt::format("{}:{}", kernel, to_string(step.isa)));
   step.info.output_shape = form.layout.shape;
-  step.info.input_type = to_string(builder.buffer(input.lanes[0]).element);
-  step.info.precision = layer->integer_sums ? "int8" : "fp32";
+  step.info.input_type = stored_name(element);
+  step.info.precision = element == DataType::boolean ? "binary"
+                        : element == DataType::u8    ? "int8"
+                        : element == DataType::bf16  ? "bf16"
+                                                     : "fp32";
   return layer;
 }
 
@@ -130,8 +162,14 @@ std::pair<int, Place> read_window(const Builder& builder, Layer& layer, const La
       reach.left + ((window.width - 1) * window.dilation_x + (pixels - 1) * window.stride_x) * source.step_x;
   source.step_y *= window.stride_y;
   source.step_x *= window.stride_x * pixels;
-  return {layer.step->add_reader(source, reach),
-          {reach.top, reach.left * builder.buffer(lane).pixel_bytes + lane.byte}};
+  const Buffer& buffer = builder.buffer(lane);
+  const int byte = buffer.element == DataType::boolean ? lane.byte / 8 : lane.byte;
+  return {layer.step->add_reader(source, reach), {reach.top, reach.left * buffer.pixel_bytes + byte}};
+}
+
+void pad_from(CellStep& step, int buffer) {
+  for (Padding& padding : step.paddings) padding.byte_buffer = buffer;
+  if (buffer >= 0) step.reads.push_back(buffer);
 }
 
 View add_sink(Builder& builder, Layer& layer, const Form& form, DataType element, Sink sink) {
@@ -142,7 +180,7 @@ View add_sink(Builder& builder, Layer& layer, const Form& form, DataType element
       builder.add_buffer({.element = element,
                           .height = form.height,
                           .width = form.width,
-                          .pixel_bytes = arrangement.pixel_lanes * size,
+                          .pixel_bytes = arrangement.pixel_lanes * bits_of(element) / 8,
                           .margins = {.right = layer.step->width * arrangement.cell_pixels - form.width}});
   if (layer.unplaced) layer.position = builder.add_step(std::move(layer.unplaced));
   builder.add_written(layer.position, sink.buffer);
@@ -155,13 +193,14 @@ View add_sink(Builder& builder, Layer& layer, const Form& form, DataType element
 
 View store(Builder& builder, Pending pending, DataType element, const std::string& reason) {
   Layer& layer = *pending.layer;
-  Sink sink{.finish = {.integer_sums = layer.integer_sums, .to_bytes = element == DataType::u8}};
+  Sink sink{.finish = {.integer_sums = layer.integer_sums, .storage = storage_of(element)}};
   sink.clips_low_values = std::ranges::count(pending.terms, Stage::Kind::activate, &Term::kind) == 0;
   const Pending origin = pending;
-  if (sink.finish.to_bytes) {
+  if (element == DataType::u8) {
     drop_implied_clamp(pending);
     sink.finish.curve = curve_for(builder.options.isa, pending.terms);
   }
+  sink.finish.tame = is_tame(builder, pending, element);
   for (const Term& term : pending.terms) {
     Stage stage{term.kind, by_lane(layer.arrangement, term.scale), by_lane(layer.arrangement, term.offset),
                 term.activation};

@@ -17,7 +17,7 @@ struct Lane {
   Source source;
   int y = 0;
   int x = 0;
-  int byte = 0;
+  int byte = 0;  // in a buffer of bits, the bit
   float scale = 1;
   float offset = 0;
 
@@ -58,6 +58,7 @@ struct Layer {
   int position = -1;
   Arrangement arrangement;
   bool integer_sums = false;
+  float largest_sum = 0;  // in size
 };
 
 // A stage whose scale and offset have a value for each channel.

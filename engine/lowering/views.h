@@ -18,6 +18,8 @@ void replace_lanes(View& view, const std::function<bool(int channel)>& pick,
                    const std::function<View(View)>& make);
 // Lanes of bytes become floats. With `plain`, every lane gets the scale 1 and the offset 0 too.
 View to_floats(Builder& builder, View view, const std::string& reason, bool plain = false);
+// Turns a view of floats into one of bf16, which only dense layers read, unless its pixels are too thin.
+bool to_halves(Builder& builder, View& view);
 // All bytes or all floats.
 View of_one_type(Builder& builder, View view);
 

@@ -37,6 +37,14 @@ struct Buffer {
   std::int64_t bytes() const { return (margins.top + height + margins.bottom) * row_bytes(); }
 };
 
+// In a buffer, booleans are packed.
+inline int bits_of(DataType element) {
+  return element == DataType::boolean ? 1 : 8 * static_cast<int>(size_of(element));
+}
+inline std::string_view stored_name(DataType element) {
+  return element == DataType::boolean ? "bit" : to_string(element);
+}
+
 using Buffers = std::vector<Buffer>;
 
 // The buffer that owns the memory.

@@ -72,13 +72,16 @@ void CellStep::settle(const Buffers& buffers) {
     }
     if (!sink.finish.stages.empty()) sink.kernel = finish_kernel(isa, sink.finish);
     cell_cost_ += columns * (3 + 3 * std::ssize(sink.finish.stages));
-    const std::string type(to_string(buffers[sink.buffer].element));
+    const std::string type(stored_name(buffers[sink.buffer].element));
     if (!info.output_type.ends_with(type)) info.output_type += (info.output_type.empty() ? "" : "+") + type;
   }
   // Sums should stay in the first-level cache, unless that means fetching large weights again and again.
   const bool heavy = info.weight_bytes > 256 * 1024;
   chunk_cells_ =
-      heavy ? 240 : std::clamp(288 / sums->blocks[0].columns / kCellsInStep * kCellsInStep, 72, 240);
+      heavy ? 240 : kMaxCells / std::min(sums->blocks[0].columns, kMaxColumns) / kCellsInStep * kCellsInStep;
+  if (sums->walks_rows && width <= chunk_cells_ * 5 / 3 && width <= kMaxCells) {
+    chunk_cells_ = std::max(1, chunk_cells_ / width) * width;
+  }
 }
 
 void CellStep::fill_margins(const Context& context) const {
@@ -111,7 +114,6 @@ Chunk CellStep::locate(const Context& context, std::span<const Run> runs, Workbe
 }
 
 void CellStep::compute(const Chunk& chunk, size_t first_block, size_t last_block, Workbench& bench) const {
-  [[maybe_unused]] const FlushDenormals flush;
   for (size_t block = first_block; block < last_block; ++block) {
     sums->compute(static_cast<int>(block), chunk, bench.sums);
     const auto [first_column, columns] = sums->blocks[block];
@@ -131,27 +133,33 @@ void CellStep::run(const Context& context) const {
   const bool by_blocks = members > 1 && blocks >= members &&
                          (cells < kCellsInStep * members || (cells <= 240 && info.weight_bytes > 64 * 1024));
   const int bands = by_blocks ? std::min(blocks, 4 * members) : 1;
-  const std::int64_t share = by_blocks ? cells : (cells + members - 1) / members;
-  const std::int64_t cuts = (share + chunk_cells_ - 1) / chunk_cells_;
-  const int step = share > 4 * kCellsInStep ? kCellsInStep : 6;
-  const std::int64_t size = ((share + cuts - 1) / cuts + step - 1) / step * step;
+  const int pieces =
+      members == 1 || by_blocks
+          ? 1
+          : static_cast<int>(std::clamp<std::int64_t>(cells / chunk_cells_ / members, 1, 4)) * members;
+  const int grain = sums->walks_rows && height >= pieces ? width : 6;
+  const std::int64_t size = (cells + pieces * grain - 1) / (pieces * grain) * grain;
 
-  const auto work = [&](int part, int) {
+  context.team.share(static_cast<int>((cells + size - 1) / size) * bands, [&](int part, int) {
+    [[maybe_unused]] const FlushDenormals flush;
     Workbench& bench = Workbench::of_this_thread();
     const std::int64_t first = part / bands * size;
-    size_t count = 0;
+    const int first_block = blocks * (part % bands) / bands;
+    const int last_block = blocks * (part % bands + 1) / bands;
     Run run{static_cast<int>(first / width), static_cast<int>(first % width), 0};
-    for (int left = static_cast<int>(std::min(size, cells - first)); left > 0; run = {run.y + 1, 0, 0}) {
-      left -= run.count = std::min(left, width - run.x);
-      bench.runs[count++] = run;
+    for (std::int64_t left = std::min(size, cells - first); left > 0;) {
+      size_t count = 0;
+      // A small rest goes with the last chunk.
+      int room = left <= std::min(chunk_cells_ * 4 / 3, kMaxCells) ? static_cast<int>(left) : chunk_cells_;
+      for (left -= room; room > 0; room -= run.count) {
+        run.x += run.count;
+        if (run.x == width) run = {run.y + 1, 0, 0};
+        run.count = std::min(room, width - run.x);
+        bench.runs[count++] = run;
+      }
+      compute(locate(context, {bench.runs, count}, bench), first_block, last_block, bench);
     }
-    const int band = part % bands;
-    compute(locate(context, {bench.runs, count}, bench), blocks * band / bands, blocks * (band + 1) / bands,
-            bench);
-  };
-  const int parts = static_cast<int>((cells + size - 1) / size) * bands;
-  if (members > 1) return context.team.share(parts, work);
-  for (int part = 0; part < parts; ++part) work(part, 0);
+  });
 }
 
 }  // namespace spotter::engine

@@ -4,9 +4,12 @@ namespace spotter::engine {
 
 std::vector<Block> blocks_of(int columns, int most) {
   std::vector<Block> blocks;
-  for (int left = (columns + most - 1) / most, first = 0; left > 0; --left) {
-    blocks.push_back({first, (columns - first + left - 1) / left});
-    first += blocks.back().columns;
+  for (int first = 0; first < columns; first += most)
+    blocks.push_back({first, std::min(most, columns - first)});
+  // A lone column is slow, since nothing shares its loads.
+  if (most > 2 && columns > most && blocks.back().columns == 1) {
+    --blocks.end()[-2].columns;
+    blocks.back() = {columns - 2, 2};
   }
   return blocks;
 }
@@ -25,16 +28,7 @@ void DenseSums::settle(const Buffers& buffers, std::span<const Reader> readers) 
 
 void DenseSums::compute(int block, const Chunk& chunk, Tile& tile) const {
   const Weights& own = weights[block];
-  const int columns = blocks[block].columns;
-  // The weights that follow in the store are the next block's, or the next layer's.
-  kernel({.columns = columns,
-          .weights = own.data.get() + columns * 64,
-          .offsets = own.offsets.data(),
-          .groups = own.groups,
-          .initial_sums = own.data.get(),
-          .upcoming = own.data.get() + own.bytes,
-          .upcoming_bytes = own.bytes},
-         chunk.inputs, chunk.cells, tile);
+  own.kernel({own.data.get(), own.offsets.data(), own.groups, own.bytes}, chunk.inputs, chunk.cells, tile);
 }
 
 void ChannelwiseSums::settle(const Buffers& buffers, std::span<const Reader> readers) {
@@ -47,19 +41,33 @@ void ChannelwiseSums::settle(const Buffers& buffers, std::span<const Reader> rea
                      column.tap_pixels * buffer.pixel_bytes, source.step_x * buffer.pixel_bytes};
   }
   blocks = blocks_of(static_cast<int>(columns.size()), isa >= Isa::avx512 ? kMaxColumns : 2);
+  walks_rows = true;
+}
+
+bool ChannelwiseSums::follows(int column) const {
+  const Column& before = columns[column - 1];
+  return columns[column].reader == before.reader &&
+         columns[column].offset == before.offset + (before.bytes ? kLanes : 4 * kLanes);
 }
 
 void DepthwiseSums::settle(const Buffers& buffers, std::span<const Reader> readers) {
   ChannelwiseSums::settle(buffers, readers);
-  for (const Column& column : columns) kernels_.push_back(depthwise_kernel(isa, product, column.window));
+  kernels_.resize(columns.size());
+  for (const auto [first, count] : blocks) {
+    for (int i = first; i < first + count; i += kernels_[i].columns) {
+      int adjacent = 1;
+      while (i + adjacent < first + count && follows(i + adjacent)) ++adjacent;
+      kernels_[i] = depthwise_kernel(isa, product, columns[i].window, adjacent);
+    }
+  }
 }
 
 void DepthwiseSums::compute(int block, const Chunk& chunk, Tile& tile) const {
-  for (int i = 0; i < blocks[block].columns; ++i) {
-    const int index = blocks[block].first_column + i;
-    const Column& column = columns[index];
-    kernels_[index](column.window, weights.get() + index * column_bytes, chunk.inputs[column.reader],
-                    column.offset, chunk.runs, tile.columns[i]);
+  const auto [first, count] = blocks[block];
+  for (int i = first; i < first + count; i += kernels_[i].columns) {
+    const Column& column = columns[i];
+    kernels_[i].run(column.window, weights.get() + i * column_bytes, chunk.inputs[column.reader],
+                    column.offset, chunk.runs, tile.columns + (i - first));
   }
 }
 
@@ -88,10 +96,7 @@ void WindowMaximum::settle(const Buffers& buffers, std::span<const Reader> reade
   WindowSums::settle(buffers, readers);
   blocks.clear();
   for (int i = 0; i < std::ssize(columns); ++i) {
-    const bool follows =
-        i > 0 && columns[i].reader == columns[i - 1].reader &&
-        columns[i].offset == columns[i - 1].offset + (columns[i].bytes ? kLanes : 4 * kLanes);
-    if (!follows) blocks.push_back({i, 0});
+    if (i == 0 || !follows(i)) blocks.push_back({i, 0});
     ++blocks.back().columns;
   }
 }

@@ -41,7 +41,6 @@ struct Block {
   int columns = 0;
 };
 
-// As few blocks as can be, of nearly equal size.
 std::vector<Block> blocks_of(int columns, int most);
 
 // The cells that are in hand.
@@ -59,12 +58,14 @@ class Sums {
   virtual void compute(int block, const Chunk& chunk, Tile& tile) const = 0;
 
   std::vector<Block> blocks;
+  bool walks_rows = false;  // each run has a cost of its own
 };
 
 // Convolutions and matrix products. Each block has groups from each of the first readers.
 class DenseSums : public Sums {
  public:
   struct Weights {
+    DenseKernel kernel = nullptr;
     std::shared_ptr<const std::byte> data;  // the initial sums, then the groups' weights
     size_t bytes = 0;
     std::vector<int> groups;
@@ -75,7 +76,6 @@ class DenseSums : public Sums {
   void settle(const Buffers& buffers, std::span<const Reader> readers) override;
   void compute(int block, const Chunk& chunk, Tile& tile) const override;
 
-  DenseKernel kernel = nullptr;
   std::vector<Weights> weights;  // for each block
 };
 
@@ -109,6 +109,10 @@ class ChannelwiseSums : public Sums {
   Isa isa = Isa::portable;
   Window2d window;
   std::vector<Column> columns;
+
+ protected:
+  // In the input, the column comes straight after the one before it.
+  bool follows(int column) const;
 };
 
 class DepthwiseSums : public ChannelwiseSums {

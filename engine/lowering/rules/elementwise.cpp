@@ -11,24 +11,15 @@ namespace {
 
 constexpr float kUnbounded = std::numeric_limits<float>::infinity();
 
-// The form in which the tensor can be worked on where it lies, if any.
-std::optional<Form> working_form(Builder& builder, const std::string& tensor) {
-  if (!fits_lanes(builder, tensor)) return std::nullopt;
-  const Value& value = builder.value(tensor);
-  if (!std::holds_alternative<Strided>(value)) {
-    const Form& form =
-        std::holds_alternative<View>(value) ? std::get<View>(value).form : std::get<Pending>(value).form;
-    if (form.separable()) return form;
+// A convolution or a pool reads the tensor, perhaps after a few element-wise operators.
+bool is_bound_for_a_window(const Builder& builder, std::string tensor) {
+  for (int hops = 0; hops < 8 && !builder.wiring.consumers(tensor).empty(); ++hops) {
+    const Node& reader = *builder.wiring.consumers(tensor)[0];
+    if (reader.op.starts_with("Conv") || reader.op.ends_with("Pool") || reader.op == "Slice") return true;
+    if (reader.op == "Transpose" || shape_of(builder, reader.outputs[0]) != shape_of(builder, tensor)) break;
+    tensor = reader.outputs[0];
   }
-  const Layout& layout = layout_of(builder, tensor);
-  if (layout.rank() == 0) return std::nullopt;
-  // An input picture is bound for a convolution.
-  if (layout.rank() == 4 && layout.shape[0] == 1 && builder.wiring.producer(tensor) == nullptr &&
-      layout.shape[3] > 4) {
-    return Form::image(layout.shape[1], layout.shape[2], layout.shape[3]);
-  }
-  const int innermost = layout.order().back();
-  return layout.shape[innermost] <= 4096 ? std::optional(Form::rows(layout, innermost)) : std::nullopt;
+  return false;
 }
 
 const Pending* pending_in(Builder& builder, const std::string& tensor, const Form& form) {
@@ -36,9 +27,24 @@ const Pending* pending_in(Builder& builder, const std::string& tensor, const For
   return pending != nullptr && pending->form == form ? pending : nullptr;
 }
 
-Pending open_terms(Builder& builder, const std::string& tensor, const Form& form) {
-  const Pending* pending = pending_in(builder, tensor, form);
-  return pending != nullptr ? *pending : identity_layer(builder, view_in_form(builder, tensor, form));
+// The layer behind a view that has all of its floats, as a Split after a Concat leaves it.
+std::optional<Pending> whole_origin(const Builder& builder, const View& view) {
+  const Source source{view.lanes[0].source.buffer};
+  const auto origin = builder.origins.find(source.buffer);
+  if (origin == builder.origins.end() || builder.buffer(source.buffer).element != DataType::f32)
+    return std::nullopt;
+  Pending pending = origin->second;
+  const Form& own = pending.form;
+  if (own.height != view.form.height || own.width != view.form.width || own.channels != view.form.channels)
+    return std::nullopt;
+  for (int c = 0; c < own.channels; ++c) {
+    const Lane& lane = view.lanes[c];
+    if (lane.source != source || lane.byte != 4 * pending.layer->arrangement.lanes[c] || lane.scale != 1 ||
+        lane.offset != 0)
+      return std::nullopt;
+  }
+  pending.form = view.form;
+  return pending;
 }
 
 // A constant's value for each channel, unless it differs from pixel to pixel.
@@ -102,7 +108,6 @@ bool lines_up(const Builder& builder, const std::vector<Lane>& operand, const Ar
   return true;
 }
 
-// Moves the operand's channels into the given lanes, by a convolution that changes nothing.
 View line_up(Builder& builder, View operand, const Arrangement& arrangement) {
   if (lines_up(builder, operand.lanes, arrangement)) return operand;
   View stored = of_one_type(builder, operand);
@@ -119,14 +124,7 @@ View line_up(Builder& builder, View operand, const Arrangement& arrangement) {
   const std::vector<Lane> coding = stored.lanes;
   for (Lane& lane : stored.lanes) lane = {lane.source, lane.y, lane.x, lane.byte};
   const int channels = stored.form.channels;
-  const Filters ones{.outputs = channels,
-                     .groups = channels,
-                     .values = Tensor::of<float>({1}, {1}),
-                     .integers = true,
-                     .scales = std::vector(channels, 1.0F),
-                     .bias = std::vector(channels, 0.0F)};
-  Pending moved = dense_layer(builder, stored, ones, {}, stored.form, arrangement);
-  moved.layer->step->info.multiplications = 0;
+  Pending moved = rearranging_layer(builder, stored, arrangement);
   operand.lanes = store(builder, std::move(moved), builder.buffer(coding[0]).element,
                         "the two operands have their channels in different places")
                       .lanes;
@@ -190,6 +188,31 @@ std::optional<Activation> activation_of(Builder& builder, const Node& node) {
 bool fits_lanes(const Builder& builder, const std::string& tensor) {
   const DataType element = builder.graph.type_of(tensor).element;
   return element == DataType::f32 || element == DataType::u8 || element == DataType::s8;
+}
+
+std::optional<Form> working_form(Builder& builder, const std::string& tensor) {
+  if (!fits_lanes(builder, tensor)) return std::nullopt;
+  const Value& value = builder.value(tensor);
+  if (!std::holds_alternative<Strided>(value)) {
+    const Form& form =
+        std::holds_alternative<View>(value) ? std::get<View>(value).form : std::get<Pending>(value).form;
+    if (form.separable()) return form;
+  }
+  const Layout& layout = layout_of(builder, tensor);
+  if (layout.rank() == 0) return std::nullopt;
+  if (layout.rank() == 4 && layout.shape[0] == 1 && is_bound_for_a_window(builder, tensor)) {
+    return Form::image(layout.shape[1], layout.shape[2], layout.shape[3]);
+  }
+  const int innermost = layout.order().back();
+  return layout.shape[innermost] <= 4096 ? std::optional(Form::rows(layout, innermost)) : std::nullopt;
+}
+
+Pending open_terms(Builder& builder, const std::string& tensor, const Form& form) {
+  if (const Pending* pending = pending_in(builder, tensor, form)) return *pending;
+  const View view = view_in_form(builder, tensor, form);
+  const auto origin =
+      builder.wiring.sole_consumer(tensor) != nullptr ? whole_origin(builder, view) : std::nullopt;
+  return origin ? *origin : identity_layer(builder, view);
 }
 
 void combine(Builder& builder, Pending& pending, Stage::Kind kind, View operand) {

@@ -19,6 +19,20 @@ bool reshape_in_place(Value& value, const Shape& shape) {
   return layout.has_value();
 }
 
+// One pixel that has every element as a lane, for a matrix product to read where they lie.
+View flatten(const View& view, const Shape& shape) {
+  View flat{Form::rows(Layout::row_major(shape), 1)};
+  for (const std::int64_t index : view.form.layout.offsets()) {
+    Lane lane = view.lanes[index % view.form.channels];
+    const int pixel = static_cast<int>(index / view.form.channels);
+    lane.y += pixel / view.form.width * lane.source.step_y >> lane.source.shift_y;
+    lane.x += pixel % view.form.width * lane.source.step_x >> lane.source.shift_x;
+    lane.source = {lane.source.buffer};
+    flat.lanes.push_back(lane);
+  }
+  return flat;
+}
+
 // The part's layout, and the offset of its first element.
 std::pair<Layout, std::int64_t> part_of(const Layout& whole, const SliceRange& range) {
   Layout part{range.shape};
@@ -96,6 +110,25 @@ std::optional<View> join_channels(Builder& builder, const Node& node, int axis) 
   return joined;
 }
 
+// The tensors to copy. A Concat that only this one reads gives its own inputs, and so is never made.
+void list_parts(Builder& builder, const Node& concat, const Strided& whole,
+                std::vector<std::pair<std::string, Strided>>& parts) {
+  const int axis = resolve_axis(concat.integer("axis", 0), whole.layout.rank());
+  std::int64_t start = 0;
+  for (const std::string& input : concat.inputs) {
+    const std::int64_t count = shape_of(builder, input)[axis];
+    const Strided part = slice_array(whole, range_along(whole.layout.shape, axis, start, count));
+    start += count;
+    const Node* inner = builder.wiring.producer(input);
+    if (inner != nullptr && inner->op == "Concat" && builder.wiring.sole_consumer(input) != nullptr &&
+        count > 0 && std::holds_alternative<Strided>(builder.value(input))) {
+      list_parts(builder, *inner, part, parts);
+    } else if (count > 0) {
+      parts.emplace_back(input, part);
+    }
+  }
+}
+
 }  // namespace
 
 bool slice_pixels(View& view, int axis, int start, int step, int count) {
@@ -113,6 +146,13 @@ bool slice_pixels(View& view, int axis, int start, int step, int count) {
 bool lower_reshape(Builder& builder, const Node& node) {
   const Shape& shape = shape_of(builder, node.outputs[0]);
   Value value = builder.value(node.inputs[0]);
+  if (const auto* view = std::get_if<View>(&value); view != nullptr && shape.size() == 2 && shape[0] == 1) {
+    const Node* reader = builder.wiring.sole_consumer(node.outputs[0]);
+    if (builder.bits.contains(node.outputs[0]) ||
+        (reader != nullptr && (reader->op == "Gemm" || reader->op == "MatMul"))) {
+      return builder.yield(flatten(*view, shape));
+    }
+  }
   if (reshape_in_place(value, shape)) return builder.yield(std::move(value));
   if (const auto view = existing_view(builder, node.inputs[0])) {
     value = in_axis_order(*view);
@@ -175,12 +215,7 @@ bool lower_concat(Builder& builder, const Node& node) {
                                           ? Layout::row_major(type.shape)
                                           : Layout::packed(type.shape, layout_of(builder, largest).order()));
   std::vector<std::pair<std::string, Strided>> parts;
-  std::int64_t start = 0;
-  for (const std::string& input : node.inputs) {
-    const std::int64_t count = shape_of(builder, input)[axis];
-    parts.emplace_back(input, slice_array(whole, range_along(type.shape, axis, start, count)));
-    start += count;
-  }
+  list_parts(builder, node, whole, parts);
   copy_tensors(builder, parts);
   return builder.yield(whole);
 }

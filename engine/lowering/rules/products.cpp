@@ -1,5 +1,6 @@
 // Convolutions and matrix products.
 #include <algorithm>
+#include <cmath>
 
 #include "engine/kernels/matrix_product.h"
 #include "engine/lowering/rules/rules.h"
@@ -15,37 +16,104 @@ std::vector<float> for_each_output(const Tensor& values, int outputs) {
   return result;
 }
 
-// Constant weights, whose outputs lie along `axis`: as integers if they are stored that way.
-Filters filters_of(Builder& builder, const std::string& tensor, int axis) {
-  const Shape& shape = shape_of(builder, tensor);
-  const Strides strides = dense_strides(shape);
-  Filters filters{.outputs = static_cast<int>(shape[axis]),
+bool on_integers(const Node& node) { return node.op.ends_with("Integer"); }
+
+void take_integers(Filters& filters, const Tensor& values, const Tensor* zero_points) {
+  filters.integers = true;
+  filters.values = values.converted(DataType::f32);
+  if (zero_points == nullptr) return;
+  const auto zeros = for_each_output(*zero_points, filters.outputs);
+  if (std::ranges::count(zeros, 0) == filters.outputs) return;
+  const auto all = filters.values.as<float>();
+  for (size_t i = 0; i < all.size(); ++i) all[i] -= zeros[i / filters.output_stride % filters.outputs];
+}
+
+// The node's constant weights, whose outputs lie along `axis`: as integers if they are stored that way, and
+// as signs if the input is bits.
+Filters filters_of(Builder& builder, const Node& node, int axis) {
+  const std::string& tensor = node.inputs[1];
+  const Strides strides = dense_strides(shape_of(builder, tensor));
+  Filters filters{.outputs = static_cast<int>(shape_of(builder, tensor)[axis]),
                   .output_stride = strides[axis],
                   .input_stride = strides[1 - axis]};
   filters.bias.resize(filters.outputs);
+  filters.scales.assign(filters.outputs, 1);
+  if (on_integers(node)) {
+    take_integers(filters, *builder.constant(tensor),
+                  node.has_input(3) ? builder.constant(node.inputs[3]) : nullptr);
+    return filters;
+  }
   const Node* coded = builder.wiring.producer(tensor);
   if (coded != nullptr && coded->op == "DequantizeLinear" &&
       size_of(builder.graph.type_of(coded->inputs[0]).element) == 1) {
     const Tensor& scale = *builder.constant(coded->inputs[1]);
-    filters.integers = scale.count() == 1 || (scale.rank() == 1 && coded->integer("axis", 1) == axis);
+    if (scale.count() == 1 || (scale.rank() == 1 && coded->integer("axis", 1) == axis)) {
+      take_integers(filters, *builder.constant(coded->inputs[0]), builder.constant(coded->inputs[2]));
+      filters.scales = for_each_output(scale, filters.outputs);
+      return filters;
+    }
   }
-  if (!filters.integers) {
-    filters.values = *builder.constant(tensor);
-    filters.scales.assign(filters.outputs, 1);
-    return filters;
-  }
-  filters.values = builder.constant(coded->inputs[0])->converted(DataType::f32);
-  filters.scales = for_each_output(*builder.constant(coded->inputs[1]), filters.outputs);
-  const auto zeros = for_each_output(*builder.constant(coded->inputs[2]), filters.outputs);
-  if (std::ranges::count(zeros, 0) < filters.outputs) {
-    const auto values = filters.values.as<float>();
-    for (size_t i = 0; i < values.size(); ++i)
-      values[i] -= zeros[i / filters.output_stride % filters.outputs];
+  filters.values = *builder.constant(tensor);
+  if (builder.bits.contains(node.inputs[0])) {
+    filters.scales = magnitudes_of(filters.values, axis).value();
+    std::vector<float> signs = filters.values.floats();
+    for (float& sign : signs) sign = sign == 0 ? 0 : std::copysign(1.0F, sign);
+    filters.values = Tensor::of(filters.values.shape(), signs);
   }
   return filters;
 }
 
+// Sums of integers are kept as floats, so they must be bound for a cast to float.
+bool has_usable_integers(const Builder& builder, const Node& node) {
+  const Node* reader = builder.wiring.sole_consumer(node.outputs[0]);
+  const bool zeros_suit = (!node.has_input(3) || builder.is_constant(node.inputs[3])) &&
+                          (!node.has_input(2) || element_count(shape_of(builder, node.inputs[2])) == 1);
+  return zeros_suit && builder.graph.type_of(node.inputs[0]).element == DataType::u8 && reader != nullptr &&
+         reader->op == "Cast" && builder.graph.type_of(reader->outputs[0]).element == DataType::f32;
+}
+
+// The input's zero point may change with each frame: the padding takes it, and the sums lose its share.
+std::optional<Strided> pad_with_zero_point(Builder& builder, const Node& node, Filters& filters) {
+  if (!on_integers(node) || !node.has_input(2)) return std::nullopt;
+  Strided zero = row_major(builder, node.inputs[2], "a zero point is one byte");
+  zero.layout = {};
+  filters.padding_buffer = zero.buffer;
+  return zero;
+}
+
+void subtract_zero_point(Builder& builder, Pending& pending, const Filters& filters, const Strided& zero) {
+  View operand = view_in_form(builder, zero, pending.form);
+  const auto values = filters.values.as<float>();
+  std::vector<double> totals(filters.outputs);
+  for (size_t i = 0; i < values.size(); ++i) totals[i / filters.output_stride % filters.outputs] += values[i];
+  for (int c = 0; c < filters.outputs; ++c) operand.lanes[c].scale = -totals[c];
+  combine(builder, pending, Stage::Kind::add, std::move(operand));
+}
+
+// Where other axes have channels too, the same filters serve each stretch of lanes.
+std::optional<Pending> repeated_filters(Builder& builder, const View& view, int axis,
+                                        const Filters& filters) {
+  const Shape sizes = view.form.channel_shape();
+  const int inputs = static_cast<int>(sizes[axis]);
+  const int repeats = view.form.channels / inputs;
+  if (repeats == 1 || repeats > 8 || view.form.layout.strides[axis] != 1 || filters.outputs != 1)
+    return std::nullopt;
+  Filters all = filters;
+  all.outputs = all.groups = repeats;
+  all.output_stride = 0;
+  all.scales.resize(repeats, all.scales[0]);
+  all.bias.resize(repeats, all.bias[0]);
+  Form form{view.form.height, view.form.width, repeats, view.form.layout};
+  form.layout.shape[axis] = 1;
+  for (std::int64_t& stride : form.layout.strides) stride /= inputs;
+  return dense_layer(builder, view, all, {}, form);
+}
+
 Pending pointwise_layer(Builder& builder, const std::string& input, int axis, const Filters& filters) {
+  const auto view = existing_view(builder, input);
+  if (view && !view->form.is_pixel_axis(axis) && filters.padding_buffer < 0) {
+    if (auto pending = repeated_filters(builder, *view, axis, filters)) return std::move(*pending);
+  }
   const View rows = rows_view(builder, input, axis);
   Shape sizes = rows.form.channel_shape();
   sizes[axis] = filters.outputs;
@@ -139,13 +207,17 @@ bool lower_convolution(Builder& builder, const Node& node) {
   const Shape& input = shape_of(builder, node.inputs[0]);
   const Shape& output = shape_of(builder, node.outputs[0]);
   if (input.size() != 4 || !builder.is_constant(node.inputs[1])) return false;
-  if (node.has_input(2) && !builder.is_constant(node.inputs[2])) return false;
+  if (on_integers(node) ? !has_usable_integers(builder, node)
+                        : node.has_input(2) && !builder.is_constant(node.inputs[2]))
+    return false;
   const Window2d window = window_2d(builder, node);
-  Filters filters = filters_of(builder, node.inputs[1], 0);
+  Filters filters = filters_of(builder, node, 0);
   filters.groups = static_cast<int>(node.integer("group", 1));
-  if (node.has_input(2)) filters.bias = builder.constant(node.inputs[2])->floats();
+  if (node.op == "Conv" && node.has_input(2)) filters.bias = builder.constant(node.inputs[2])->floats();
+  const auto zero = pad_with_zero_point(builder, node, filters);
+  const bool on_bits = builder.bits.contains(node.inputs[0]);
 
-  const bool depthwise = filters.groups == input[1] && filters.groups == output[1];
+  const bool depthwise = filters.groups == input[1] && filters.groups == output[1] && !on_bits;
   const bool pointwise = window.height * window.width == 1 && window.pads == Margins() &&
                          std::equal(input.begin() + 2, input.end(), output.begin() + 2);
   Pending pending;
@@ -155,9 +227,11 @@ bool lower_convolution(Builder& builder, const Node& node) {
     const Form form = Form::image(output[1], output[2], output[3]);
     pending = depthwise ? depthwise_layer(builder, *image, filters, window, form)
                         : dense_layer(builder, *image, filters, window, form);
+    if (on_bits) correct_bit_padding(builder, pending, *image, filters, window);
   } else {
     return false;
   }
+  if (zero) subtract_zero_point(builder, pending, filters, *zero);
   pending.layer->step->info.operation =
       fmt::format("{} {}x{}{}", depthwise ? "Depthwise" : "Conv", window.height, window.width,
                   window.stride_x > 1 ? fmt::format("/{}", window.stride_x) : "");
@@ -167,20 +241,24 @@ bool lower_convolution(Builder& builder, const Node& node) {
 bool lower_matrix_product(Builder& builder, const Node& node) {
   const int rank = static_cast<int>(shape_of(builder, node.inputs[0]).size());
   const size_t other_rank = shape_of(builder, node.inputs[1]).size();
-  if (builder.graph.type_of(node.outputs[0]).element != DataType::f32 || other_rank < 2) return false;
+  const bool usable = on_integers(node) ? has_usable_integers(builder, node)
+                                        : builder.graph.type_of(node.outputs[0]).element == DataType::f32;
+  if (!usable || other_rank < 2) return false;
   if (!builder.is_constant(node.inputs[1]) || other_rank != 2) {
     return node.op == "MatMul" && rank >= 2 && lower_live_product(builder, node);
   }
   if (node.integer("transA", 0) != 0) return false;
-  Filters filters = filters_of(builder, node.inputs[1], node.integer("transB", 0) != 0 ? 0 : 1);
+  Filters filters = filters_of(builder, node, node.integer("transB", 0) != 0 ? 0 : 1);
   for (float& scale : filters.scales) scale *= node.real("alpha", 1);
-  if (node.has_input(2)) {
+  if (node.op == "Gemm" && node.has_input(2)) {
     const Tensor* bias = builder.constant(node.inputs[2]);
     if (bias == nullptr || (bias->rank() == 2 && bias->shape()[0] > 1)) return false;
     filters.bias = for_each_output(*bias, filters.outputs);
     for (float& value : filters.bias) value *= node.real("beta", 1);
   }
+  const auto zero = pad_with_zero_point(builder, node, filters);
   Pending pending = pointwise_layer(builder, node.inputs[0], rank - 1, filters);
+  if (zero) subtract_zero_point(builder, pending, filters, *zero);
   pending.layer->step->info.operation = node.op;
   return builder.yield(std::move(pending));
 }

@@ -33,6 +33,20 @@ bool lower_rows(Builder& builder, const Node& node, int axis,
 
 bool lower_softmax(Builder& builder, const Node& node) {
   const int axis = resolve_axis(node.integer("axis", -1), shape_of(builder, node.inputs[0]).size());
+  // Rows that are a layer's columns, as the 16 bins of a box's side are, need no step of their own.
+  const Layout layout = layout_of(builder, node.inputs[0]);
+  if (layout.shape[axis] == kLanes && layout.strides[axis] == 1 &&
+      !std::holds_alternative<Strided>(builder.value(node.inputs[0]))) {
+    const auto form = working_form(builder, node.inputs[0]);
+    Pending pending = form && form->layout == layout && !form->is_pixel_axis(axis)
+                          ? open_terms(builder, node.inputs[0], *form)
+                          : Pending();
+    if (pending.layer && pending.layer->arrangement.lanes == whole_columns(form->channels).lanes) {
+      pending.activate({Activation::Kind::softmax});
+      pending.operations.push_back(node.op);
+      return builder.yield(std::move(pending));
+    }
+  }
   return lower_rows(builder, node, axis,
                     [isa = builder.options.isa](const Rows& rows) { softmax_rows(isa, rows); });
 }

@@ -90,7 +90,11 @@ std::optional<std::vector<Blend>> blends_of(const Resampling& resampling) {
 std::optional<View> image_view(Builder& builder, const std::string& tensor) {
   const Shape& shape = shape_of(builder, tensor);
   if (shape.size() != 4 || shape[0] != 1 || !fits_lanes(builder, tensor)) return std::nullopt;
-  return view_in_form(builder, tensor, Form::image(shape[1], shape[2], shape[3]));
+  const bool was_array = std::holds_alternative<Strided>(builder.value(tensor));
+  View image = view_in_form(builder, tensor, Form::image(shape[1], shape[2], shape[3]));
+  // Other readers can share the copy that this may have taken.
+  if (was_array && !builder.wiring.is_output(tensor)) builder.set(tensor, image);
+  return image;
 }
 
 bool lower_pool(Builder& builder, const Node& node) {
@@ -99,6 +103,8 @@ bool lower_pool(Builder& builder, const Node& node) {
   const Shape& shape = shape_of(builder, node.outputs[0]);
   const Form form = Form::image(shape[1], shape[2], shape[3]);
   const Window2d window = window_2d(builder, node);
+  if (builder.bits.contains(node.inputs[0]))
+    return builder.yield(maximum_of_bits(builder, *image, window, form));
   if (node.op == "MaxPool") return builder.yield(window_maximum(builder, *image, window, form));
   Pending average = average_layer(builder, *image, window, form);
   correct_edges(builder, node, average);

@@ -12,8 +12,10 @@ LoweringRule lowering_rule(const Node& node) {
       {"Clip", lower_activation},
       {"Concat", lower_concat},
       {"Conv", lower_convolution},
+      {"ConvInteger", lower_convolution},
       {"DequantizeLinear", lower_dequantize},
       {"Div", lower_arithmetic},
+      {"DynamicQuantizeLinear", lower_dynamic_quantize},
       {"Exp", lower_activation},
       {"Gather", lower_gather},
       {"Gelu", lower_activation},
@@ -26,6 +28,7 @@ LoweringRule lowering_rule(const Node& node) {
       {"LayerNormalization", lower_layer_normalization},
       {"LeakyRelu", lower_activation},
       {"MatMul", lower_matrix_product},
+      {"MatMulInteger", lower_matrix_product},
       {"MaxPool", lower_pool},
       {"Mish", lower_activation},
       {"Mul", lower_arithmetic},
@@ -42,6 +45,7 @@ LoweringRule lowering_rule(const Node& node) {
       {"Sub", lower_arithmetic},
       {"Tanh", lower_activation},
       {"Transpose", lower_transpose},
+      {"spotter.Binarize", lower_binarize},
   };
   const auto found = kRules.find(qualified_name(node));
   return found == kRules.end() ? nullptr : found->second;
