@@ -99,7 +99,8 @@ Places read_places(ObjectReader& root, const std::filesystem::path& config_file)
       places.publish.push_back(read_endpoint(item, folder));
     }
   }
-  std::ranges::stable_partition(places.publish, [](const Endpoint& endpoint) { return !endpoint.is_tcp(); });
+  std::stable_partition(places.publish.begin(), places.publish.end(),
+                        [](const Endpoint& endpoint) { return !endpoint.is_tcp(); });
   check_length(places.control);
   for (const Endpoint& endpoint : places.publish) {
     check_length(endpoint);

@@ -52,7 +52,8 @@ RosterChanges Roster::apply(std::vector<StreamSetup> setups) {
     streams_.push_back(std::move(stream));
   }
   // A stream's next frame may need its stages.
-  std::ranges::stable_partition(touched, [&](size_t index) { return setups[index].config.is_stage; });
+  std::stable_partition(touched.begin(), touched.end(),
+                        [&](size_t index) { return setups[index].config.is_stage; });
   for (const size_t index : touched) take_on(streams_[index], std::move(setups[index]));
   return changes;
 }
