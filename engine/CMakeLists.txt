@@ -13,7 +13,7 @@ find_library(DNNL_LIBRARY dnnl REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 spotter_library(spotter_kernels FOLDERS kernels PUBLIC spotter_common
                 PRIVATE PkgConfig::Highway ${DNNL_LIBRARY} OpenMP::OpenMP_CXX)
-spotter_library(spotter_engine FOLDERS plan lowering lowering/rules runtime PUBLIC spotter_graph spotter_kernels)
+spotter_library(spotter_engine FOLDERS plan lowering lowering/rules runtime reuse PUBLIC spotter_graph spotter_kernels)
 target_compile_options(spotter_engine PRIVATE -fopenmp-simd)
 # Interleaves the long chains of operations of neighbouring vectors, which would else fill the CPU's queues.
 set_property(SOURCE kernels/finish_simd.cpp kernels/one_pass_simd.cpp APPEND PROPERTY COMPILE_OPTIONS

@@ -17,5 +17,5 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS script/host.py)
 configure_file(script/host_source.h.in generated/host_source.h @ONLY)
 target_include_directories(spotter_script PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
-spotter_library(spotter_path FOLDERS path PUBLIC spotter_input spotter_network spotter_scene spotter_script)
+spotter_library(spotter_path FOLDERS path reuse PUBLIC spotter_input spotter_network spotter_scene spotter_script)
 spotter_library(spotter_stream_options FOLDERS options PUBLIC spotter_json spotter_scene)

@@ -61,6 +61,11 @@ Json describe_stream(const Stream& stream, const Rates& rates) {
   for (size_t stage = 0; stage < kStageNames.size(); ++stage) {
     result["latency_ms"][kStageNames[stage]] = two_decimals(1000 * rates.stage_s[stage]);
   }
+  if (const auto& reuse = status.reuse) {
+    result["reuse"] = {{"dead_band", reuse->dead_band}, {"saved", two_decimals(reuse->saved)}};
+    if (reuse->agreement) result["reuse"]["agreement"] = *reuse->agreement;
+    if (reuse->score_error) result["reuse"]["score_error"] = *reuse->score_error;
+  }
   if (!network) return result;
   result["model"] = {
       {"name", network->name()}, {"version", network->version()}, {"precision", network->precision()}};
@@ -88,6 +93,14 @@ void add_stream_metrics(Metrics& metrics, const Stream& stream, const Rates& rat
   metrics.counter("frames_skipped_total", "Frames left out for max_fps.", tags, status.source.skipped);
   metrics.counter("reconnects_total", "Returns after an outage.", tags, status.source.reconnects);
   metrics.counter("errors_total", "Frames on which a step failed.", tags, status.errors);
+  if (const auto& reuse = status.reuse) {
+    metrics.gauge("reuse_saved_ratio", "The share of the model's work that reuse has saved lately.", tags,
+                  reuse->saved);
+    if (reuse->agreement) {
+      metrics.gauge("reuse_agreement_ratio", "Agreement of reused frames with dense execution.", tags,
+                    *reuse->agreement);
+    }
+  }
   for (size_t stage = 0; stage < kStageNames.size(); ++stage) {
     metrics.histogram("stage_seconds", "A frame's time in each stage after the decoder.",
                       {tags[0], {"stage", kStageNames[stage]}}, status.stages[stage]);

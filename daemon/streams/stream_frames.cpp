@@ -55,7 +55,7 @@ void Stream::infer(Job& job) {
     // The decoder may be short of buffers.
     if (job.recipe->observers.empty() && !job.recipe->path->needs_frame()) frame = {};
     job.stage_s[kPrepare] = lap(mark);
-    job.workspace->run(&context_.scheduler.pool());
+    job.recipe->path->run_ahead(*job.workspace, &context_.scheduler.pool());
     job.stage_s[kInfer] = lap(mark);
   } catch (const std::exception& error) {
     job.error = error.what();
@@ -113,6 +113,7 @@ bool Stream::publish_labels(const Job& job, const pipeline::Findings& findings) 
   context_.outlet.publish(message_);
   publish_events(findings);
   status_.size = findings.size;
+  status_.reuse = job.recipe->path->reuse();
   for (size_t stage = 0; stage < job.stage_s.size(); ++stage) status_.stages[stage].add(job.stage_s[stage]);
   return true;
 }

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "pipeline/reuse/report.h"
 #include "pipeline/source/source.h"
 
 namespace spotter::daemon {
@@ -35,7 +36,8 @@ struct Histogram {
 };
 
 // A frame's way from the decoder to its message: waiting for a worker, becoming the model's input, the model,
-// and becoming labels. `total` also holds the wait for earlier frames.
+// and becoming labels. A frame that reuses work runs the model as a part of the last. `total` also holds the
+// wait for earlier frames.
 enum Stage { kWait, kPrepare, kInfer, kConclude, kTotal };
 inline constexpr std::array<const char*, 5> kStageNames{"wait", "prepare", "infer", "conclude", "total"};
 
@@ -48,6 +50,7 @@ struct StreamStatus {
   std::int64_t messages = 0;
   std::int64_t errors = 0;  // frames on which the model, a script or an observer failed
   std::array<Histogram, kStageNames.size()> stages;
+  std::optional<pipeline::ReuseReport> reuse;
   std::string audit = "unaudited";
   std::string audit_reason;
 };

@@ -17,10 +17,17 @@ struct Grid {
   int shift_x = 0;
 };
 
+// A bit for each cell.
+struct Commit {
+  std::uint64_t different = 0;
+  std::uint64_t taken = 0;
+};
+
 struct CellKernels {
   void (*list)(const Grid& grid, std::span<const Run> runs, CellList& cells);
-  // For each cell, the largest difference between its `size` bytes in `fresh` and in `held`.
-  void (*compare)(const CellList& fresh, const CellList& held, int cells, size_t size, std::uint8_t* largest);
+  // For up to 64 cells of `size` bytes in a row: copies those in which a byte has moved by more than
+  // `dead_band`.
+  Commit (*commit)(const std::byte* fresh, std::byte* held, int cells, size_t size, int dead_band);
 };
 
 CellKernels cell_kernels(Isa isa);

@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "engine/kernels/cells.h"
 #include "engine/kernels/simd_targets.h"
 
@@ -34,57 +36,60 @@ void list_cells(const Grid& grid, std::span<const Run> runs, CellList& cells) {
   for (int i = 0; i < kSpareCells; ++i) next[i] = last;
 }
 
-template <typename Tag>
-HWY_INLINE auto distance(Tag tag, const std::byte* a, const std::byte* b) {
-  const auto x = hn::LoadU(tag, reinterpret_cast<const std::uint8_t*>(a));
-  const auto y = hn::LoadU(tag, reinterpret_cast<const std::uint8_t*>(b));
-  return hn::Or(hn::SaturatedSub(x, y), hn::SaturatedSub(y, x));
-}
-
-template <typename Tag>
-HWY_INLINE std::uint8_t largest_byte(Tag tag, hn::Vec<Tag> bytes) {
-  if constexpr (hn::MaxLanes(Tag()) > 16) {
-    const hn::Half<Tag> half;
-    return largest_byte(half, hn::Max(hn::LowerHalf(half, bytes), hn::UpperHalf(half, bytes)));
-  } else {
-    bytes = hn::Max(bytes, hn::ShiftRightBytes<8>(tag, bytes));
-    bytes = hn::Max(bytes, hn::ShiftRightBytes<4>(tag, bytes));
-    bytes = hn::Max(bytes, hn::ShiftRightBytes<2>(tag, bytes));
-    return hn::GetLane(hn::Max(bytes, hn::ShiftRightBytes<1>(tag, bytes)));
-  }
-}
-
-// The last vector overlaps the one before it.
-template <typename Tag>
-HWY_INLINE void compare_by(Tag tag, const CellList& fresh, const CellList& held, int cells, size_t size,
-                           std::uint8_t* largest) {
+// Without branches, which would be wrong half of the time. With `Overlap`, a cell is more than one vector,
+// and its last vector overlaps the one before.
+template <bool Overlap, typename Tag>
+HWY_INLINE Commit commit_by(Tag tag, const std::uint8_t* fresh, std::uint8_t* held, int cells, size_t size,
+                            int dead_band) {
   constexpr size_t kStep = hn::MaxLanes(Tag());
-  for (int cell = 0; cell < cells; ++cell) {
-    const std::byte* a = fresh.at[cell];
-    const std::byte* b = held.at[cell];
-    auto most = distance(tag, a + size - kStep, b + size - kStep);
-    for (size_t i = 0; i + kStep < size; i += kStep) most = hn::Max(most, distance(tag, a + i, b + i));
-    largest[cell] = largest_byte(tag, most);
+  const size_t last = Overlap ? size - kStep : 0;
+  const auto distance = [&](size_t at) HWY_ATTR {
+    const auto a = hn::LoadU(tag, fresh + at);
+    const auto b = hn::LoadU(tag, held + at);
+    return hn::Or(hn::SaturatedSub(a, b), hn::SaturatedSub(b, a));
+  };
+  Commit result;
+  for (int cell = 0; cell < cells; ++cell, fresh += size, held += size) {
+    auto most = distance(last);
+    for (size_t at = 0; at < last; at += kStep) most = hn::Max(most, distance(at));
+    const bool different = !hn::AllTrue(tag, hn::Eq(most, hn::Zero(tag)));
+    const bool taken =
+        !hn::AllTrue(tag, hn::Eq(hn::SaturatedSub(most, hn::Set(tag, dead_band)), hn::Zero(tag)));
+    result.different |= static_cast<std::uint64_t>(different) << cell;
+    result.taken |= static_cast<std::uint64_t>(taken) << cell;
   }
+  fresh -= cells * size;
+  held -= cells * size;
+  for (std::uint64_t left = result.taken; left != 0; left &= left - 1) {
+    const size_t first = std::countr_zero(left) * size;
+    for (size_t at = first; at < first + last; at += kStep)
+      hn::StoreU(hn::LoadU(tag, fresh + at), tag, held + at);
+    hn::StoreU(hn::LoadU(tag, fresh + first + last), tag, held + first + last);
+  }
+  return result;
 }
 
-void compare_cells(const CellList& fresh, const CellList& held, int cells, size_t size,
-                   std::uint8_t* largest) {
-  if (size >= hn::MaxLanes(kU8)) return compare_by(kU8, fresh, held, cells, size, largest);
-  if (size >= 16) return compare_by(hn::Full128<std::uint8_t>(), fresh, held, cells, size, largest);
-  for (int cell = 0; cell < cells; ++cell) {
-    int most = 0;
-    for (size_t i = 0; i < size; ++i) {
-      most =
-          std::max(most, std::abs(static_cast<int>(fresh.at[cell][i]) - static_cast<int>(held.at[cell][i])));
-    }
-    largest[cell] = most;
+// With the widest vector that fits into a cell.
+template <size_t Width>
+HWY_INLINE Commit commit_within(const std::uint8_t* fresh, std::uint8_t* held, int cells, size_t size,
+                                int dead_band) {
+  const hn::CappedTag<std::uint8_t, Width> tag;
+  if (size == Width) return commit_by<false>(tag, fresh, held, cells, size, dead_band);
+  if constexpr (Width > 1) {
+    if (size < Width)
+      return commit_within < Width == 16 ? 1 : Width / 2 > (fresh, held, cells, size, dead_band);
   }
+  return commit_by<true>(tag, fresh, held, cells, size, dead_band);
+}
+
+Commit commit_cells(const std::byte* fresh, std::byte* held, int cells, size_t size, int dead_band) {
+  return commit_within<hn::MaxLanes(kU8)>(reinterpret_cast<const std::uint8_t*>(fresh),
+                                          reinterpret_cast<std::uint8_t*>(held), cells, size, dead_band);
 }
 
 }  // namespace
 
-CellKernels choose_cell_kernels() { return {list_cells, compare_cells}; }
+CellKernels choose_cell_kernels() { return {list_cells, commit_cells}; }
 
 }  // namespace spotter::engine::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace spotter::engine {
 namespace {
@@ -106,20 +107,23 @@ void StridedCopy::copy(const std::byte* from, std::byte* to, std::int64_t first_
       from_offset += rest % axis->size * axis->from_stride;
       to_offset += rest % axis->size * axis->to_stride;
     }
-    copy_slab(from + from_offset, to + to_offset, std::min(rows_per_slab_, rows_.size - row));
+    copy_plane(from + from_offset, to + to_offset,
+               {std::min(rows_per_slab_, rows_.size - row), rows_.from_stride, rows_.to_stride}, columns_,
+               item_bytes_);
   }
 }
 
-void StridedCopy::copy_slab(const std::byte* from, std::byte* to, std::int64_t rows) const {
-  Axis outer{rows, rows_.from_stride, rows_.to_stride};
-  Axis inner = columns_;
+void copy_plane(const std::byte* from, std::byte* to, StridedCopy::Axis outer, StridedCopy::Axis inner,
+                size_t item_bytes) {
   if (inner.to_stride > outer.to_stride) std::swap(inner, outer);
-  if (item_bytes_ == 4 && outer.from_stride == 4 && inner.to_stride == 4)
+  if (inner.from_stride == item_bytes && inner.to_stride == item_bytes)
+    item_bytes *= std::exchange(inner.size, 1);
+  if (item_bytes == 4 && outer.from_stride == 4 && inner.to_stride == 4)
     return transpose_floats(from, to, outer, inner);
-  if (item_bytes_ == 1) return copy_items<1>(from, to, outer, inner, 1);
-  if (item_bytes_ == 4) return copy_items<4>(from, to, outer, inner, 4);
-  if (item_bytes_ == 16) return copy_items<16>(from, to, outer, inner, 16);
-  copy_items<0>(from, to, outer, inner, item_bytes_);
+  if (item_bytes == 1) return copy_items<1>(from, to, outer, inner, 1);
+  if (item_bytes == 4) return copy_items<4>(from, to, outer, inner, 4);
+  if (item_bytes == 16) return copy_items<16>(from, to, outer, inner, 16);
+  copy_items<0>(from, to, outer, inner, item_bytes);
 }
 
 }  // namespace spotter::engine

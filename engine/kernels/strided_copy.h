@@ -22,13 +22,15 @@ class StridedCopy {
   void copy(const std::byte* from, std::byte* to, std::int64_t first_slab, std::int64_t last_slab) const;
 
  private:
-  void copy_slab(const std::byte* from, std::byte* to, std::int64_t rows) const;
-
   std::vector<Axis> outer_;
   Axis rows_{1, 0, 0};
   Axis columns_{1, 0, 0};
   std::int64_t rows_per_slab_;
   size_t item_bytes_;  // contiguous on both sides
 };
+
+// A copy along two axes, with nothing prepared.
+void copy_plane(const std::byte* from, std::byte* to, StridedCopy::Axis outer, StridedCopy::Axis inner,
+                size_t item_bytes);
 
 }  // namespace spotter::engine

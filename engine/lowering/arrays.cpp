@@ -1,19 +1,14 @@
 // Between views and strided arrays: an alias where the memory allows, and otherwise a copy.
 #include <algorithm>
 
-#include "engine/kernels/strided_copy.h"
 #include "engine/lowering/layers.h"
 #include "engine/lowering/views.h"
+#include "engine/plan/copy_step.h"
 
 namespace spotter::engine {
 namespace {
 
-struct Piece {
-  int from;
-  std::int64_t from_offset;
-  std::int64_t to_offset;
-  StridedCopy copy;
-};
+using Piece = CopyStep::Piece;
 
 Piece piece_of(const Strided& from, const Strided& to) {
   const auto size = static_cast<std::int64_t>(size_of(to.element));
@@ -52,6 +47,10 @@ void add_pieces(Builder& builder, const std::vector<Lane>& lanes, const Form& fo
         {form.width, source.step_x * buffer.pixel_bytes, pitch},
         {static_cast<std::int64_t>(end - first), from_step, to_step}};
     pieces.push_back({source.buffer, offset, to.offset + targets[first] * size, {axes, size_of(to.element)}});
+    if (source == Source{source.buffer} && buffer.parent < 0 && form.height == buffer.height &&
+        form.width == buffer.width) {
+      pieces.back().picture = {axes[0], axes[1], axes[2]};
+    }
   }
 }
 
@@ -61,21 +60,12 @@ void add_copy(Builder& builder, std::vector<Piece> pieces, const Strided& to, co
   StepInfo info = builder.describe_step(reason.empty() ? builder.node().op : "Reorder", "strided_copy");
   if (!reason.empty()) info.output_shape = to.layout.shape;
   info.conversion_reason = reason;
-  std::vector<int> reads;
-  for (const Piece& piece : pieces) reads.push_back(piece.from);
-  builder.add_step(
-      info, reads, {to.buffer},
-      [pieces = std::move(pieces), target = to.buffer, flip](const Context& context) {
-        std::byte* result = context.origins[target];
-        for (const Piece& piece : pieces) {
-          share_range(context.team, piece.copy.slabs(), 2, [&](std::int64_t first, std::int64_t last) {
-            piece.copy.copy(context.origins[piece.from] + piece.from_offset, result + piece.to_offset, first,
-                            last);
-          });
-        }
-        for (std::int64_t i = 0, count = flip ? context.buffers[target].bytes() : 0; i < count; ++i)
-          result[i] ^= std::byte{0x80};
-      });
+  auto step = std::make_unique<CopyStep>();
+  step->info = std::move(info);
+  for (const Piece& piece : pieces) step->reads.push_back(piece.from);
+  step->pieces = std::move(pieces);
+  step->flips = flip;
+  builder.add_step(std::move(step), {to.buffer});
 }
 
 // Lanes that hold the tensor's very elements, unless they are signed bytes, each at an address of its own.

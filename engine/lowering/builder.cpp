@@ -93,15 +93,19 @@ int Builder::add_step(std::unique_ptr<Step> step) {
   return static_cast<int>(plan.steps.size()) - 1;
 }
 
-void Builder::add_step(StepInfo info, std::vector<int> reads, std::vector<int> writes,
+void Builder::add_step(StepInfo info, std::vector<int> reads, const std::vector<int>& writes,
                        std::function<void(const Context&)> work) {
   auto step = std::make_unique<TensorStep>(std::move(work));
   step->info = std::move(info);
-  const DataType input = buffer(reads.at(0)).element;
+  step->reads = std::move(reads);
+  add_step(std::move(step), writes);
+}
+
+void Builder::add_step(std::unique_ptr<Step> step, const std::vector<int>& writes) {
+  const DataType input = buffer(step->reads.at(0)).element;
   step->info.input_type = to_string(input);
   step->info.output_type = to_string(buffer(writes.at(0)).element);
   if (input == DataType::u8 || input == DataType::s8) step->info.precision = "int8";
-  step->reads = std::move(reads);
   const int position = add_step(std::move(step));
   for (const int written : writes) add_written(position, written);
 }

@@ -41,7 +41,9 @@ class Builder {
   StepInfo describe_step(const std::string& operation, const std::string& kernel) const;
   // The step's place in the plan.
   int add_step(std::unique_ptr<Step> step);
-  void add_step(StepInfo info, std::vector<int> reads, std::vector<int> writes,
+  // These two fill in the types.
+  void add_step(std::unique_ptr<Step> step, const std::vector<int>& writes);
+  void add_step(StepInfo info, std::vector<int> reads, const std::vector<int>& writes,
                 std::function<void(const Context&)> work);
   void add_written(int step, int buffer);
   // The step that writes the buffer, or -1 for inputs and constants.

@@ -4,6 +4,7 @@
 
 #include "common/error.h"
 #include "common/suggest.h"
+#include "pipeline/reuse/reuser.h"
 #include "pipeline/scene/label_filter.h"
 #include "pipeline/scene/scene.h"
 #include "pipeline/scene/smoother.h"
@@ -54,6 +55,7 @@ Thresholds lowered_to(float most, Thresholds thresholds) {
 struct LabelPath::Steps {
   LabelFilter filter;
   StreamClock clock;
+  std::optional<Reuser> reuser;
   std::optional<Smoother> smoother;
   std::optional<Script> script;
   std::optional<Scene> scene;
@@ -66,6 +68,7 @@ LabelPath::LabelPath(const Network& network, const PathOptions& options, Stages 
     : options_(options),
       selection_(options.thresholds, network.classes()),
       steps_(new Steps{LabelFilter(options.scene)}) {
+  if (options.reuse == Reuse::automatic) steps_->reuser.emplace();
   ScriptOptions script = options.script;
   if (script.file.empty()) script.file = network.card().script;
   if (script.file.empty()) {
@@ -92,21 +95,28 @@ LabelPath::~LabelPath() = default;
 
 const Findings& LabelPath::label(Workspace& workspace, const Frame& frame, WorkerPool* pool) {
   workspace.load(frame);
-  notice_cut(workspace);
-  workspace.run(pool);
+  run_ahead(workspace, pool);
   return conclude(workspace, &frame);
 }
 
 const Findings& LabelPath::label(Workspace& workspace, const ServedInput& input, WorkerPool* pool) {
   workspace.load(input);
-  notice_cut(workspace);
-  workspace.run(pool);
+  run_ahead(workspace, pool);
   return conclude(workspace);
 }
 
-const Findings& LabelPath::conclude(const Workspace& workspace, const Frame* frame) {
+void LabelPath::run_ahead(Workspace& workspace, WorkerPool* pool) const {
+  if (!steps_->reuser || steps_->reuser->expects_dense()) workspace.run(pool);
+}
+
+std::optional<ReuseReport> LabelPath::reuse() const {
+  return steps_->reuser ? std::optional(steps_->reuser->report()) : std::nullopt;
+}
+
+const Findings& LabelPath::conclude(Workspace& workspace, const Frame* frame) {
   Steps& steps = *steps_;
   notice_cut(workspace);
+  if (steps.reuser) steps.reuser->run(workspace, selection_);
   findings_.events.clear();
   const double now_s = steps.clock.advance(findings_.stamp);
   decode(workspace, now_s);
@@ -153,6 +163,7 @@ void LabelPath::notice_cut(const Workspace& workspace) {
 }
 
 void LabelPath::cut() {
+  if (steps_->reuser) steps_->reuser->cut();
   if (steps_->smoother) steps_->smoother->cut();
   if (steps_->scene) steps_->scene->cut();
 }

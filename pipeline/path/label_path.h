@@ -6,6 +6,7 @@
 #include "pipeline/path/cascade.h"
 #include "pipeline/path/path_options.h"
 #include "pipeline/path/workspace.h"
+#include "pipeline/reuse/report.h"
 #include "pipeline/scene/findings.h"
 
 namespace spotter::pipeline {
@@ -29,9 +30,11 @@ class LabelPath {
   const Findings& label(Workspace& workspace, const Frame& frame, WorkerPool* pool = nullptr);
   const Findings& label(Workspace& workspace, const ServedInput& input, WorkerPool* pool = nullptr);
 
-  // The last step of label(), after the workspace has loaded and run. Several frames of a stream may run
-  // at once in workspaces of their own, if they come here in order. Later stages need the frame itself.
-  const Findings& conclude(const Workspace& workspace, const Frame* frame = nullptr);
+  // The steps of label() after the workspace has loaded. Several frames of a stream may run ahead at once,
+  // on any threads and in workspaces of their own, if they are concluded in order. A frame that reuses the
+  // work of the last one runs only then. Later stages need the frame itself.
+  void run_ahead(Workspace& workspace, WorkerPool* pool = nullptr) const;
+  const Findings& conclude(Workspace& workspace, const Frame* frame = nullptr);
   bool needs_frame() const { return !options_.stages.empty(); }
 
   // Says that the next frame does not follow on from the last. A frame of another epoch or size says so by
@@ -45,6 +48,8 @@ class LabelPath {
 
   const PathOptions& options() const { return options_; }
   const Selection& selection() const { return selection_; }
+  // Nothing if reuse is off.
+  std::optional<ReuseReport> reuse() const;
   // False once the script's file has changed. Any thread may call it.
   bool is_current() const;
 

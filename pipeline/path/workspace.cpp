@@ -65,6 +65,8 @@ void Workspace::load(const Frame& frame, Rect region) {
   const InputSpec& spec = network_->card().input;
   transform_ = fit(frame.format.upright(), region, {network_->width(), network_->height()}, spec);
   stamp_ = frame.stamp;
+  done_ = false;
+  outputs_ = {};
   if (bars_around_ != transform_.target) {
     std::visit([&](const auto& canvas) { draw_bars(canvas, transform_.target, spec.pad); }, input_);
     bars_around_ = transform_.target;
@@ -76,10 +78,20 @@ void Workspace::load(const ServedInput& input) {
   std::visit([&](const auto& canvas) { restore(input.picture, canvas); }, input_);
   transform_ = input.transform;
   stamp_ = input.stamp;
+  done_ = false;
+  outputs_ = {};
   bars_around_.reset();
 }
 
-void Workspace::run(WorkerPool* pool) { session_.run(pool); }
+void Workspace::run(WorkerPool* pool) {
+  session_.run(pool);
+  done_ = true;
+  outputs_ = {};
+}
+
+void Workspace::run_unless_done() {
+  if (!done_) run();
+}
 
 ServedInput Workspace::served() const {
   return {std::visit([](const auto& canvas) -> AnyPicture { return copy_of(canvas); }, input_), transform_,

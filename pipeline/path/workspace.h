@@ -37,17 +37,23 @@ class Workspace {
   // With a pool, its idle workers help.
   void run(WorkerPool* pool = nullptr);
 
+  // For a caller that cannot tell whether the loaded input has run.
+  void run_unless_done();
+  // Lets outputs from elsewhere, which the caller keeps alive, stand for the loaded input's.
+  void show(std::span<const engine::Tensor> outputs) { outputs_ = outputs; }
+
   // Runs, more slowly, for engine::Session::saturation().
   std::vector<float> saturation() { return session_.saturation(); }
 
   // Of what was loaded last.
   ServedInput served() const;
+  engine::PixelBuffer pixels() { return session_.pixels(); }
   const AnyCanvas& input() const { return input_; }
   const Transform& transform() const { return transform_; }
   const FrameStamp& stamp() const { return stamp_; }
 
   // Of the last run, the network's taps included.
-  std::span<const engine::Tensor> outputs() const { return session_.outputs(); }
+  std::span<const engine::Tensor> outputs() const { return outputs_.empty() ? session_.outputs() : outputs_; }
   // The model's own labels from the last run, in pixels of the upright frame. Call it as often as needed.
   void decode(const Selection& selection, std::vector<Label>& labels) const;
 
@@ -59,6 +65,8 @@ class Workspace {
   Transform transform_;
   std::optional<Rect> bars_around_;  // the target for which the input holds its bars already
   FrameStamp stamp_;
+  bool done_ = false;
+  std::span<const engine::Tensor> outputs_;
 };
 
 }  // namespace spotter::pipeline

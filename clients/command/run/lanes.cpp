@@ -24,7 +24,7 @@ void Lanes::run(const std::shared_ptr<const pipeline::Network>& network, WorkerP
 
       if (!workspace) workspace.emplace(network);
       workspace->load(*frame);
-      workspace->run(count == 1 ? &pool : nullptr);
+      path.run_ahead(*workspace, count == 1 ? &pool : nullptr);
 
       std::unique_lock lock(concluding);
       turn.wait(lock, [&] { return concluded == place || failed; });

@@ -63,19 +63,25 @@ class RunCommand final : public Command {
       interrupted_ = true;
       source.stop();
     });
-    const auto conclude = [&](const pipeline::Frame& frame, const pipeline::Workspace& workspace) {
+    const auto conclude = [&](const pipeline::Frame& frame, pipeline::Workspace& workspace) {
       if (dump) dump->add(workspace);
       const pipeline::Findings* findings = try_concluding(path, frame, workspace);
       if (findings) printer.print(*findings);
       if (findings && video) video->add(frame, *findings, saved_rate(source));
     };
     WorkerPool pool(workers_);
-    Lanes{[&] { return next_frame(source); }, conclude}.run(network, pool, source.live() ? 1 : workers_);
+    Lanes{path, [&] { return next_frame(source); }, conclude}.run(network, pool,
+                                                                  source.live() ? 1 : workers_);
     printer.print_events(path.finish());
     if (video && printer.frames() > 0) video->finish();
 
     const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     const std::int64_t dropped = source.counts().dropped;
+    if (const auto reuse = path.reuse(); reuse && reuse->agreement) {
+      spdlog::info(
+          "reuse saved {:.0f}% of the model's work lately; sampled frames agree {:.3f} with dense ones",
+          100 * reuse->saved, *reuse->agreement);
+    }
     spdlog::info("{} frames in {:.2f} s, {:.1f} a second{}", printer.frames(), seconds,
                  printer.frames() / seconds, dropped > 0 ? fmt::format("; {} dropped", dropped) : "");
     warn_if_cut_short(source);
@@ -142,7 +148,7 @@ class RunCommand final : public Command {
   }
 
   const pipeline::Findings* try_concluding(pipeline::LabelPath& path, const pipeline::Frame& frame,
-                                           const pipeline::Workspace& workspace) try {
+                                           pipeline::Workspace& workspace) try {
     return &path.conclude(workspace, &frame);
   } catch (const Error& error) {
     if (++errors_ <= kErrorsShown) spdlog::error("{}", error.what());

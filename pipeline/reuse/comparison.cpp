@@ -1,0 +1,72 @@
+#include "pipeline/reuse/comparison.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "pipeline/decode/overlap.h"
+
+namespace spotter::pipeline {
+namespace {
+
+constexpr float kSure = 0.4f;
+constexpr float kPartner = 0.25f;
+constexpr float kWeakest = 0.1f;
+// A label this far above its threshold on one side must pass on the other.
+constexpr float kThresholdMargin = 0.1f;
+
+float partner_score(const Label& label, std::span<const Label> others) {
+  float best = 0;
+  for (const Label& other : others) {
+    if (other.class_index != label.class_index || (label.box && iou(*label.box, *other.box) < 0.5f)) continue;
+    if (std::abs(other.confidence - label.confidence) < std::abs(best - label.confidence))
+      best = other.confidence;
+  }
+  return best;
+}
+
+}  // namespace
+
+void Comparison::add(std::span<const Label> dense, std::span<const Label> reused,
+                     const Selection& published) {
+  for (const bool is_dense : {true, false}) {
+    for (const Label& label : is_dense ? dense : reused) {
+      const float threshold = published.threshold(label.class_index);
+      if (label.confidence < std::min(kWeakest, threshold + kThresholdMargin)) continue;
+      const float partner = partner_score(label, is_dense ? reused : dense);
+      const bool sure = label.confidence >= kSure;
+      const bool clearly_published = label.confidence >= threshold + kThresholdMargin;
+      findings += sure || clearly_published ? 1 : 0;
+      disagreements +=
+          (sure && partner < kPartner) || (clearly_published && partner < threshold - kThresholdMargin / 2)
+              ? 1
+              : 0;
+      if (!is_dense) continue;
+      const float change = std::abs(label.confidence - partner);
+      if (label.confidence >= kPartner) {
+        ++scores;
+        score_change += change;
+      } else {
+        ++weak_scores;
+        // Suppression often swaps one weak box for another, which is no change of score.
+        weak_change += std::min(change, kLeastComparedScore);
+      }
+    }
+  }
+}
+
+Comparison& Comparison::operator+=(const Comparison& other) {
+  findings += other.findings;
+  disagreements += other.disagreements;
+  scores += other.scores;
+  score_change += other.score_change;
+  weak_scores += other.weak_scores;
+  weak_change += other.weak_change;
+  return *this;
+}
+
+double Comparison::error(int presumed, double each) const {
+  return std::max((score_change + presumed * each) / std::max(scores + presumed, 1),
+                  (weak_change + presumed * each) / std::max(weak_scores + presumed, 8));
+}
+
+}  // namespace spotter::pipeline

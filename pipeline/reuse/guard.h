@@ -1,0 +1,45 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/reuse/held_run.h"
+#include "pipeline/decode/label.h"
+#include "pipeline/decode/thresholds.h"
+
+namespace spotter::pipeline {
+
+// Picks the regions that are computed exactly on a frame. Sampling alone would miss a rare event.
+class Guard {
+ public:
+  // Of the model's input.
+  Guard(int width, int height);
+
+  // Begins a frame with the blocks that moved clearly, and gives their share. The regions are then those
+  // where something new has moved lately, and those that were in doubt on the last frame.
+  double watch_motion(engine::Mask& moved);
+  // Adds the candidates whose score is within `doubt` of their threshold. Gives whether the regions grew.
+  bool watch_scores(std::span<const Label> candidates, const Selection& published, float doubt);
+
+  std::span<const engine::Region> regions() const { return regions_; }
+
+ private:
+  struct Novelty {
+    engine::Region region;
+    int until = 0;
+  };
+
+  bool was_quiet_around(int x, int y) const;
+
+  int width_;
+  int height_;
+  int columns_;
+  int rows_;
+  int frame_ = 0;
+  std::vector<int> last_moved_;  // for each block, the frame
+  std::vector<Novelty> novelties_;
+  std::vector<engine::Region> doubtful_;
+  std::vector<engine::Region> regions_;
+};
+
+}  // namespace spotter::pipeline
