@@ -88,7 +88,7 @@ void pack_frame(const Findings& findings, const Transform& transform, std::strin
   }
   Json rare;
   for (size_t i = 0; i < labels.size(); ++i) {
-    body.append(labels[i].name.c_str()).push_back('\0');
+    body.append(labels[i].name, 0, labels[i].name.find('\0')).push_back('\0');
     if (labels[i].landmarks || labels[i].best_guess) rare[std::to_string(i)] = rare_fields(labels[i]);
   }
   const Point origin = transform.to_frame(Point{0, 0});

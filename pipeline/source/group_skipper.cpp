@@ -15,8 +15,11 @@ constexpr int kSteadyGroupsNeeded = 2;
 std::optional<std::uint8_t> next_unit_header(Bytes& rest, bool start_codes) {
   if (start_codes) {
     constexpr std::array<std::uint8_t, 3> kStartCode{0, 0, 1};
-    rest = Bytes(std::ranges::search(rest, kStartCode).end(), rest.end());
-    return rest.empty() ? std::nullopt : std::optional(rest[0]);
+    const size_t header = std::search(rest.begin(), rest.end(), kStartCode.begin(), kStartCode.end()) -
+                          rest.begin() + kStartCode.size();
+    if (header >= rest.size()) return std::nullopt;
+    rest = rest.subspan(header);
+    return rest[0];
   }
   if (rest.size() < 5) return std::nullopt;
   const size_t length = size_t{rest[0]} << 24 | rest[1] << 16 | rest[2] << 8 | rest[3];

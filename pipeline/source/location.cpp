@@ -61,7 +61,7 @@ std::string scheme_of(const std::string& text) {
 }  // namespace
 
 std::string printable_location(std::string_view location) {
-  const std::string text(location);
+  std::string text(location);
   if (text.starts_with(kPipelinePrefix) || text.find("://") != std::string::npos) {
     return hide_within_text(hide(kUriUser, text));
   }
