@@ -3,11 +3,12 @@
 import base64
 import subprocess
 
+import numpy as np
 import pytest
 from programs import SPOTTERD
 from service import wait_until
-from toy_scenes import audited_card, card_with, scene_clip
-from toys import colour_card
+from toy_scenes import audited_card, card_with, scene_clip, toy_card
+from toys import COLOURS, colour_card
 
 EAGER = {"budget": 0.5}
 ALERTS = {"degraded", "drift", "channel_order", "unaudited", "history_failed"}
@@ -150,3 +151,25 @@ def test_a_swapped_channel_order_in_both_cards_is_noticed(service, tmp_path, day
     reference = card_with(card, tmp_path / "both.json", reference=None)
     service.start([stream(day, card_with(card, card, reference=reference))], audit=EAGER)
     assert 'set "channels": "BGR"' in service.subscriber.event("gate", "channel_order")["text"]
+
+
+def test_activations_past_their_calibrated_range_are_drift(service, tmp_path, day):
+    # The layer's results were calibrated up to 2.55, and red reaches 8.
+    graph = """g (float[1,3,16,16] x) => (float[1,3] y) {
+        xq = QuantizeLinear(x, input_scale, zero)
+        xd = DequantizeLinear(xq, input_scale, zero)
+        w = DequantizeLinear(wq, weight_scale)
+        [narrow] c = Conv(xd, w)
+        cq = QuantizeLinear(c, scale, zero)
+        cd = DequantizeLinear(cq, scale, zero)
+        mean = GlobalAveragePool(cd)
+        y = Flatten(mean)
+    }"""
+    scales = {"input_scale": 1 / 255, "weight_scale": 0.125, "scale": 0.01}
+    weights = {name: np.array(value, np.float32) for name, value in scales.items()}
+    weights |= {"zero": np.array(0, np.uint8), "wq": 64 * np.eye(3, dtype=np.int8).reshape(3, 3, 1, 1)}
+    card = toy_card(tmp_path, "narrow", graph, COLOURS, "logits", **weights)
+    service.start([stream(day, card_with(card, card, reference=colour_card(tmp_path)))], audit=EAGER)
+    event = service.subscriber.event("gate", "drift")
+    assert "layer narrow are at the end of their calibrated range" in event["text"]
+    assert event["audit"]["drift"]["saturation"] > 0.3

@@ -12,6 +12,7 @@ import cv2
 import pytest
 from programs import spotter_json
 from service import wait_until
+from squares import square_card, square_clip
 from toy_scenes import audited_card, scene_clip
 from toys import colour_clip
 
@@ -127,6 +128,17 @@ def test_corrections_come_back_and_are_never_evicted(service, gate, tmp_path):
     assert len(kept) < 25
     corrected = {f["id"]: f["corrections"][0]["label"] for f in kept if f["corrections"]}
     assert corrected == {image["id"]: "blue" for image in coco["images"]}
+
+
+def test_a_stage_is_captured_as_crops(service, gate, tmp_path):
+    clip = square_clip(tmp_path, [{"red": (20, 30), "blue": (100, 90)}] * 20)
+    stages = [{"name": "tint", "model": gate["model"], "every_s": 0}]
+    start(service, {**gate, "source": clip, "model": square_card(tmp_path), "stages": stages})
+    service.spotter("capture", "gate/tint", "--frames", 2, "--interval", 0)
+    crops = service.call("captured_frames", stream="gate/tint")["frames"]
+    assert {crop["predictions"][0]["label"] for crop in crops} == {"red", "blue"}
+    assert all(crop["width"] < service.status("gate")["width"] / 2 for crop in crops)
+    assert service.call("capture_sets", stream="gate")["frames"] == 0
 
 
 def test_a_turned_clip_is_exported_upright_with_boxes_that_eval_agrees_with(service, data, tmp_path):
