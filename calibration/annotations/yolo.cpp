@@ -17,7 +17,7 @@ Path yolo_label_file(const Path& image) {
   const Path beside = Path(image).replace_extension(".txt");
   for (Path folder = image.parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
     if (folder.filename() != "images" && folder.filename() != "JPEGImages") continue;
-    const Path apart = folder.parent_path() / "labels" / beside.lexically_relative(folder);
+    Path apart = folder.parent_path() / "labels" / beside.lexically_relative(folder);
     if (exists(apart)) return apart;
   }
   return exists(beside) ? beside : Path();

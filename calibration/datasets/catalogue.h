@@ -28,7 +28,9 @@ struct Skipped {
   std::string name;
   std::string reason;
 
-  auto operator<=>(const Skipped&) const = default;
+  bool operator<(const Skipped& other) const {
+    return name != other.name ? name < other.name : reason < other.reason;
+  }
 };
 
 struct Item {

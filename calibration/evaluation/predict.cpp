@@ -53,6 +53,7 @@ std::vector<Predictions> predict(const std::vector<NetworkPointer>& networks, co
                                  Job& job, const std::string& stage, float floor, View view) {
   std::vector<Predictions> results(networks.size(), Predictions(dataset.size()));
   std::vector<bool> labelled;
+  labelled.reserve(networks.size());
   for (const NetworkPointer& network : networks)
     labelled.push_back(dataset.labelling() == labelling_for(scoring_task(*network, dataset)));
   std::vector<char> readable(dataset.size());

@@ -113,6 +113,7 @@ std::string worst_frames_html(const Evaluation& evaluation, Job& job) {
   auto rising = worst;
   std::ranges::sort(rising);
   std::vector<size_t> indices;
+  indices.reserve(rising.size());
   for (const size_t position : rising) indices.push_back(evaluation.predictions[position].index);
   std::vector<std::string> figures(worst.size());
   evaluation.dataset.subset(indices).for_each(job, "Drawing the worst frames",

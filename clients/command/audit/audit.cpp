@@ -97,7 +97,11 @@ class AuditCommand final : public Command {
   }
 
   ExitStatus run() override {
-    const Json audit = service_.call({{"command", "audit"}, {"stream", stream_}, {"hours", hours_}});
+    Json audit = service_.call({{"command", "audit"}, {"stream", stream_}, {"hours", hours_}});
+    const Json status = service_.call({{"command", "status"}});
+    for (const Json& stream : status["streams"]) {
+      if (stream["name"] == stream_ && stream.contains("reuse")) audit["reuse"] = stream["reuse"];
+    }
     json_ ? print_json(audit) : print_text(audit);
     return check_ && audit["state"] != "ok" ? ExitStatus::failed : ExitStatus::done;
   }
@@ -111,6 +115,13 @@ class AuditCommand final : public Command {
         {"Model", fmt::format("{} {} ({})", model["name"].get<std::string>(),
                               model["version"].get<std::string>(), model["precision"].get<std::string>())});
     if (!audit["reference"].is_null()) head.add({"Reference", audit["reference"]});
+    if (audit.contains("reuse")) {
+      const Json& reuse = audit["reuse"];
+      head.add({"Reuse", fmt::format("saves {:.0f}% of the work; agreement with whole frames {}",
+                                     100 * reuse["saved"].get<double>(),
+                                     reuse.contains("agreement") ? fraction_text(reuse["agreement"])
+                                                                 : "not measured yet")});
+    }
     head.print();
     if (audit["state"] != "unaudited") print_window(audit);
     print_history(audit);

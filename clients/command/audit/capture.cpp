@@ -19,7 +19,7 @@ void print_sets(const Json& sets) {
     fmt::print("Capturing until {}, within {} MB: {} frames so far. --stop ends it.\n",
                capture["until"].get<std::string>(), capture["plan"]["quota_mb"].get<double>(),
                capture["frames"].dump());
-    if (capture["error"] != "")
+    if (!capture["error"].get<std::string>().empty())
       fmt::print("The last frame was not stored: {}\n", printable(capture["error"].get<std::string>()));
   } else {
     fmt::print("The last capture took {} frames and skipped {} near-duplicates; {}.\n",
