@@ -63,7 +63,11 @@ def test_doctor_finds_a_swapped_channel_order(data, tmp_path, card):
     right = json.loads((data / "models" / card).read_text())["input"]["channels"]
     wrong = card_with(data / "models" / card, tmp_path / "card.json", input={"channels": OTHER_ORDER[right]})
     result = spotter_json(
-        "doctor", wrong, dataset_for(data, card), "--frames", 50 if "fastest" in card else 200
+        "doctor",
+        wrong,
+        dataset_for(data, card),
+        "--frames",
+        200 if dataset_for(data, card).name == "imagenet" else 50,
     )
     assert result["verdict"] == "suspect"
     assert result["cures"][0]["change"] == f'"channels": "{right}"'

@@ -65,8 +65,8 @@ TEST_F(Judging, AGoodModelWithBurstsOfMissesIsNeverDegraded) {
 }
 
 std::vector<DriftChange> changes(LightWatch& watch, double seconds, double brightness) {
-  std::vector<DriftChange> all;
-  for (int i = 0; i < seconds / LightWatch::kStepSeconds; ++i) all.push_back(watch.add(brightness));
+  std::vector<DriftChange> all(static_cast<size_t>(seconds / LightWatch::kStepSeconds));
+  for (DriftChange& change : all) change = watch.add(brightness);
   std::erase(all, DriftChange::none);
   return all;
 }
