@@ -1,6 +1,7 @@
 // Operators that combine the elements of tensors, with broadcasting.
 #include <cmath>
 
+#include "engine/ops/families.h"
 #include "engine/ops/support.h"
 
 namespace spotter::engine {

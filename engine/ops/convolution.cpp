@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "engine/ops/families.h"
 #include "engine/ops/support.h"
 #include "engine/ops/window.h"
 

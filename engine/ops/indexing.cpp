@@ -1,6 +1,7 @@
 // Operators that pick or place elements by index. Indices may come from the picture, so each is checked.
 #include <cstring>
 
+#include "engine/ops/families.h"
 #include "engine/ops/support.h"
 
 namespace spotter::engine {

@@ -1,6 +1,7 @@
 // Operators that make, cut, join and rearrange tensors without arithmetic.
 #include <cmath>
 
+#include "engine/ops/families.h"
 #include "engine/ops/slice.h"
 #include "engine/ops/support.h"
 

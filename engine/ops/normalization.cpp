@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/ops/families.h"
 #include "engine/ops/support.h"
 
 namespace spotter::engine {

@@ -3,15 +3,10 @@
 #include <unordered_map>
 
 #include "engine/graph/limits.h"
+#include "engine/ops/families.h"
 #include "engine/ops/support.h"
 
 namespace spotter::engine {
-
-// Each file of this folder defines one family.
-using Family = std::span<const Operator>();
-Family unary_operators, binary_operators, layout_operators, indexing_operators, convolution_operators,
-    pooling_operators, matrix_operators, reduction_operators, normalization_operators, resize_operators,
-    sampling_operators, quantization_operators;
 
 const Operator* find_operator(const Node& node) {
   static const auto table = [] {

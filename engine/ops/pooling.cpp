@@ -1,6 +1,7 @@
 #include <limits>
 #include <numeric>
 
+#include "engine/ops/families.h"
 #include "engine/ops/support.h"
 #include "engine/ops/window.h"
 

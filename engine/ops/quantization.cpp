@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "engine/ops/families.h"
 #include "engine/ops/support.h"
 
 namespace spotter::engine {

@@ -4,6 +4,7 @@
 #include <limits>
 #include <numeric>
 
+#include "engine/ops/families.h"
 #include "engine/ops/support.h"
 
 namespace spotter::engine {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "engine/ops/families.h"
 #include "engine/ops/support.h"
 
 namespace spotter::engine {

@@ -1,6 +1,7 @@
 // GridSample, with which deformable attention reads feature maps at computed places.
 #include <cmath>
 
+#include "engine/ops/families.h"
 #include "engine/ops/support.h"
 
 namespace spotter::engine {

@@ -3,6 +3,7 @@
 #include <limits>
 #include <numbers>
 
+#include "engine/ops/families.h"
 #include "engine/ops/support.h"
 
 namespace spotter::engine {

@@ -95,11 +95,12 @@ void remove_unused(Graph& graph) {
   needed.insert(graph.inputs.begin(), graph.inputs.end());
   const auto is_needed = [&](const std::string& name) { return !name.empty() && needed.contains(name); };
   std::vector<Node> kept;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, is_needed)) continue;
-    needed.insert(node->inputs.begin(), node->inputs.end());
-    needed.insert(node->outputs.begin(), node->outputs.end());
-    kept.push_back(std::move(*node));
+  for (size_t i = graph.nodes.size(); i-- > 0;) {
+    Node& node = graph.nodes[i];
+    if (std::ranges::none_of(node.outputs, is_needed)) continue;
+    needed.insert(node.inputs.begin(), node.inputs.end());
+    needed.insert(node.outputs.begin(), node.outputs.end());
+    kept.push_back(std::move(node));
   }
   std::ranges::reverse(kept);
   graph.nodes = std::move(kept);

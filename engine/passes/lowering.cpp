@@ -4,10 +4,6 @@
 
 namespace spotter::engine {
 
-using LoweringFamily = std::span<const Lowering>();
-LoweringFamily opset_lowerings, shape_lowerings, composite_lowerings, quantized_lowerings,
-    simulated_lowerings, einsum_lowerings, control_lowerings;
-
 const Lowering* find_lowering(const Node& node) {
   static const auto table = [] {
     std::unordered_map<std::string_view, const Lowering*> by_name;

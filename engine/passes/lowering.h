@@ -12,6 +12,11 @@ struct Lowering {
   size_t required_inputs = 1;
 };
 
+// Each lower_*.cpp defines one family.
+using LoweringFamily = std::span<const Lowering>();
+LoweringFamily opset_lowerings, shape_lowerings, composite_lowerings, quantized_lowerings,
+    simulated_lowerings, einsum_lowerings, control_lowerings;
+
 // Null when the operator has but one form, or is unknown.
 const Lowering* find_lowering(const Node& node);
 
