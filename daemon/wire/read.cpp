@@ -13,7 +13,9 @@ Time read_time(const std::string& text) {
   std::tm parts{};
   int milliseconds = 0;
   const char* fraction = ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
-  if (fraction == nullptr || std::sscanf(fraction, ".%3dZ", &milliseconds) != 1) {
+  // Nanoseconds since 1970 in 64 bits reach from 1677 to 2262.
+  const bool in_range = parts.tm_year >= 0 && parts.tm_year + 1900 < 2262;
+  if (fraction == nullptr || !in_range || std::sscanf(fraction, ".%3dZ", &milliseconds) != 1) {
     fail("not a Spotter message: \"{:.40}\" is not a time", text);
   }
   return std::chrono::system_clock::from_time_t(::timegm(&parts)) + std::chrono::milliseconds(milliseconds);

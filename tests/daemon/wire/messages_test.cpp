@@ -69,6 +69,9 @@ TEST(Messages, WhatIsNoMessageIsRefused) {
   for (const char* text : {"", "[]", "{\"schema\":1}", "{\"schema\":1,\"event\":5}"}) {
     EXPECT_THAT(testing::error_of([&] { parse_message(text); }), HasSubstr("not a Spotter message"));
   }
+  const char* far_off =
+      R"({"schema":1,"run":"r","stream":"s","event":"e","time":"3057-01-04T10:00:04.300Z"})";
+  EXPECT_THAT(testing::error_of([&] { parse_message(far_off); }), HasSubstr("is not a time"));
   EXPECT_THAT(testing::error_of([] { parse_message("{\"schema\":2}"); }), HasSubstr("update the client"));
 }
 
