@@ -26,7 +26,7 @@ class TwoLevels(torch.autograd.Function):  # type: ignore[misc,unused-ignore]
 
 
 class BinaryConv(nn.Module):  # type: ignore[misc,unused-ignore]
-    """In training mode, each channel's threshold is set to its mean, so that the bits vary."""
+    """In training mode, each channel's threshold is set near its mean, so that the bits vary."""
 
     def __init__(self, conv: nn.Conv2d) -> None:
         super().__init__()
@@ -36,7 +36,8 @@ class BinaryConv(nn.Module):  # type: ignore[misc,unused-ignore]
 
     def forward(self, x: Tensor) -> Any:
         if self.training:
-            self.threshold = x.mean((0, 2, 3), keepdim=True)
+            # Two layers with equal thresholds on one tensor, which training never leaves, crash OpenVINO.
+            self.threshold = x.mean((0, 2, 3), keepdim=True) * (1 + 0.1 * torch.randn_like(self.threshold))
         bits = TwoLevels.apply(x, self.threshold, torch.zeros(1, 1, 1, 1), torch.ones(1, 1, 1, 1))
         weights = TwoLevels.apply(self.conv.weight, torch.zeros(1, 1, 1, 1), -self.size, self.size)
         return nn.functional.conv2d(bits, weights, self.conv.bias, self.conv.stride, self.conv.padding)
@@ -66,7 +67,7 @@ NETWORKS: dict[str, tuple[Callable[[], nn.Module], int]] = {
 def write_pictures(folder: Path, side: int) -> Tensor:
     """Smooth random pictures, as files to calibrate on and as the networks' input."""
     folder.mkdir(parents=True, exist_ok=True)
-    coarse = np.random.default_rng(0).integers(0, 256, (4, 14, 14, 3), np.uint8)
+    coarse = np.random.default_rng(0).integers(0, 256, (8, 14, 14, 3), np.uint8)
     pictures = np.stack([cv2.resize(picture, (side, side)) for picture in coarse])
     for index, picture in enumerate(pictures):
         cv2.imwrite(str(folder / f"{index}.png"), picture[..., ::-1])
