@@ -31,11 +31,14 @@ export async function refreshDisagreements(view) {
   const pairs = new Map();
   for (const frame of frames.sort((a, b) => b.id - a.id).slice(0, SHOWN_DISAGREEMENTS)) {
     const key = `${frame.id} ${frame.time}`;
-    pairs.set(key, view.pairs?.get(key) ?? (await loadPair(view, frame)));
+    // Newer frames may have pushed it out of the daemon's memory meanwhile.
+    const pair = view.pairs?.get(key) ?? (await loadPair(view, frame).catch(() => null));
+    if (pair) pairs.set(key, pair);
   }
+  if (frames.length > 0 && pairs.size === 0) return;
   view.pairs = pairs;
   if (!view.isCurrent()) return;
   const nodes = [...pairs.values()].map((pair) => pair.node);
-  byId("disagreements").replaceChildren(...(nodes.length ? nodes : [note("No such frame has been seen.")]));
+  byId("disagreements").replaceChildren(...(nodes.length ? nodes : [note("No such frame has been seen since the daemon started.")]));
   for (const pair of pairs.values()) pair.draw();
 }
