@@ -15,7 +15,7 @@ from pathlib import Path
 
 from peers.catalog import NETWORKS, Network
 from peers.memory import compare_memory
-from peers.own_model import quantize_with_spotter
+from peers.own_model import keeps_default_accuracy, quantize_with_spotter
 from peers.programs import CORES, Failure, int8_peak, spotter
 from peers.race import Race, cpu_flags
 from peers.report import markdown
@@ -134,6 +134,7 @@ class Benchmark:
             "target": network.target,
             "detector": network.is_detector(),
             "size": network.prepared_size(),
+            "unguarded": own_card is not None and not keeps_default_accuracy(own_card),
             "random_weights": network.has_random_weights(),
             "multiplications": spotter("inspect", network.folder / "card.json", "--summary")[
                 "multiplications"

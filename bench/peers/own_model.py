@@ -7,7 +7,9 @@ import shutil
 from pathlib import Path
 
 from peers.catalog import Network
-from peers.programs import SPOTTER, spotter
+from peers.programs import SPOTTER, Failure, spotter
+
+UNGUARDED = 1
 
 
 def fingerprint(network: Network, images: Path) -> str:
@@ -28,9 +30,19 @@ def quantize_with_spotter(network: Network, images: Path, keep_older: bool) -> P
     logging.info("quantizing %s", network.name)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    # Random weights have no accuracy to protect: their top class is a matter of rounding.
-    unguarded = ["--max-drop", "1"] if network.has_random_weights() else []
-    report = spotter("quantize", network.folder / "card.json", "--calib", images, "--out", card, *unguarded)
+    command = "quantize", network.folder / "card.json", "--calib", images, "--out", card
+    try:
+        report = spotter(*command)
+    except Failure as refusal:
+        if "--max-drop" not in str(refusal):
+            raise
+        # Its speed is still worth knowing. The report marks it, and counts it as a miss.
+        logging.warning("%s", refusal)
+        report = spotter(*command, "--max-drop", UNGUARDED)
     (folder / "report.json").write_text(json.dumps(report, indent=2))
     stamp.write_text(wanted)
     return card
+
+
+def keeps_default_accuracy(card: Path) -> bool:
+    return bool(json.loads(card.with_name("report.json").read_text())["max_drop"] != UNGUARDED)

@@ -24,7 +24,8 @@ def output_of(*command: object, environment: dict[str, str] | None = None) -> st
     )
     if result.returncode:
         last_line = (result.stderr.strip() or f"exit status {result.returncode}").splitlines()[-1]
-        raise Failure(f"{Path(str(command[0])).name}: {last_line}")
+        name = Path(str(command[0])).name
+        raise Failure(f"{name}: {last_line.removeprefix(f'{name}: ')}")
     return result.stdout
 
 

@@ -34,6 +34,7 @@ def table(title: str, rows: Sequence[Row]) -> str:
 def name(network: Record) -> str:
     notes = ["{}x{}".format(*network["size"])]
     notes += ["held out"] * (not network["target"]) + ["random weights"] * network["random_weights"]
+    notes += ["INT8 past the default accuracy limit"] * network["unguarded"]
     return f"{network['name']} ({', '.join(notes)})"
 
 

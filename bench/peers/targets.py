@@ -50,6 +50,10 @@ def network_targets(network: Record, parts: list[str]) -> list[Target]:
             Target("INT8 / own FP32", name, ratio(own, fp32), 1),
             Target("FP32 / OpenVINO's FP32", name, ratio(fp32, best(network, "openvino", "fp32")), 0.9),
         ]
+        if own:
+            targets.append(
+                Target("INT8 within the default accuracy limit", name, int(not network["unguarded"]), 1)
+            )
     if "avx2" in parts and network["target"] and network["detector"]:
         capped = ratio(best(network, "spotter", "int8", "avx2"), best(network, "openvino", isa="avx2"))
         targets.append(Target("AVX2 / OpenVINO's AVX2", name, capped, 1))

@@ -38,13 +38,14 @@ def test_targets_hold_spotters_right_results_against_the_peers_best():
         entry("openvino", "nncf-onnx", 80, isa="avx2"),
         entry("onnxruntime", "fp32", 100, 15),
     ]
-    network = {"name": "n", "target": 2, "detector": True, "entries": entries}
+    network = {"name": "n", "target": 2, "detector": True, "unguarded": True, "entries": entries}
     assert [(t.value, t.is_met) for t in network_targets(network, ["speed", "avx2"])] == [
         (1.5, False),  # throughput
         (0.8, True),  # latency
         (3, True),
         (3, True),
         (0.8, False),  # FP32
+        (0, False),  # accuracy
         (None, False),  # AVX2
     ]
 
