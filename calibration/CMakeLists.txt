@@ -24,3 +24,10 @@ spotter_library(spotter_loop_options FOLDERS options PUBLIC spotter_json)
 spotter_library(spotter_sampling FOLDERS sampling PUBLIC spotter_evaluation spotter_loop_options spotter_database)
 spotter_library(spotter_audit FOLDERS audit PUBLIC spotter_sampling)
 spotter_library(spotter_capture FOLDERS capture PUBLIC spotter_sampling PRIVATE PkgConfig::Zstd)
+
+find_package(Eigen3 REQUIRED NO_MODULE)
+spotter_library(spotter_qdq FOLDERS qdq PUBLIC spotter_graph)
+spotter_library(spotter_quantizer FOLDERS fitting quantizer PUBLIC spotter_qdq spotter_evaluation
+                PRIVATE spotter_metrics_json Eigen3::Eigen)
+spotter_library(spotter_recalibration FOLDERS recalibration PUBLIC spotter_quantizer spotter_capture
+                PRIVATE spotter_audit spotter_metrics_json)

@@ -28,3 +28,5 @@ target_link_libraries(spotterd PRIVATE spotter_mqtt spotter_page)
 spotter_library(spotter_audit_loop FOLDERS audit PUBLIC spotter_daemon_core
                 PRIVATE spotter_audit spotter_capture spotter_metrics_json)
 target_link_libraries(spotterd PRIVATE spotter_audit_loop)
+spotter_library(spotter_versions FOLDERS recalibration versions PUBLIC spotter_daemon_core PRIVATE spotter_recalibration)
+target_link_libraries(spotterd PRIVATE spotter_versions)

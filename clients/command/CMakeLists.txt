@@ -28,3 +28,5 @@ spotter_commands(inspect spotter_model_commands spotter_network pugixml::pugixml
 
 spotter_commands(run spotter_npy spotter_path spotter_source spotter_stream_options spotter_video spotter_wire)
 spotter_commands(audit spotter_service_arguments spotter_annotations)
+spotter_commands(quantize spotter_quantizer spotter_accuracy_commands)
+spotter_commands(versions spotter_service_arguments spotter_images)

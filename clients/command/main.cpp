@@ -5,8 +5,10 @@
 #include "clients/command/inspect/commands.h"
 #include "clients/command/model/commands.h"
 #include "clients/command/operate/commands.h"
+#include "clients/command/quantize/commands.h"
 #include "clients/command/run/commands.h"
 #include "clients/command/shell/shell.h"
+#include "clients/command/versions/commands.h"
 
 int main(int argc, char** argv) {
   using namespace spotter::clients;
@@ -30,10 +32,15 @@ int main(int argc, char** argv) {
       // Accuracy
       {"eval", make_eval, "Measure accuracy against labels, or agreement with another model"},
       {"doctor", make_doctor, "Find out why a model does badly"},
+      {"quantize", make_quantize_command, "Make an INT8 model, within a bound on what it loses"},
 
       // The audit loop
       {"audit", make_audit, "Show how well a stream's model agrees with FP32"},
       {"capture", make_capture, "Capture a stream's frames, export them, and import corrected labels"},
+      {"recalibrate", make_recalibrate_command, "Quantize on a stream's own frames, and swap if no worse"},
+      {"versions", make_versions_command, "List the versions of a stream's model"},
+      {"rollback", make_rollback_command, "Go back to the version before the last swap"},
+      {"export", make_export_command, "Write the running model as a folder for another machine"},
   };
   return static_cast<int>(run_command_line(commands, argc, argv));
 }

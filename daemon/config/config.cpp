@@ -44,6 +44,7 @@ StreamConfig read_stream(ObjectReader& object) {
   stream.audit = object.boolean("audit", true);
   object.object("capture",
                 [&](ObjectReader& plan) { stream.capture = calibration::read_capture_plan(plan); });
+  object.object("recalibrate", [&](ObjectReader& keys) { stream.recalibrate.read(keys); });
   return stream;
 }
 

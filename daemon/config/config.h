@@ -8,6 +8,7 @@
 #include "calibration/options/audit_options.h"
 #include "calibration/options/capture_plan.h"
 #include "daemon/config/output_options.h"
+#include "daemon/config/recalibration_options.h"
 #include "daemon/config/shard.h"
 #include "daemon/endpoint/endpoint.h"
 #include "daemon/endpoint/keys.h"
@@ -28,6 +29,7 @@ struct StreamConfig {
   std::optional<calibration::CapturePlan> capture;
   // A later stage of a cascade is a stream of crops named "STREAM/STAGE", which opens no source.
   bool is_stage = false;
+  RecalibrationOptions recalibrate;
 
   bool operator==(const StreamConfig&) const = default;
 };

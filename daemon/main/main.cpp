@@ -7,6 +7,8 @@
 #include "common/error.h"
 #include "daemon/main/check.h"
 #include "daemon/main/extensions.h"
+#include "daemon/recalibration/child_process.h"
+#include "daemon/recalibration/order.h"
 #include "daemon/service/service.h"
 #include "daemon/service/signals.h"
 
@@ -82,6 +84,7 @@ int serve(const Arguments& arguments) {
 
 int main(int argc, char** argv) {
   using namespace spotter::daemon;
+  if (is_child(argc, argv)) return run_recalibration_process();
   std::optional<Arguments> arguments;
   try {
     arguments = parse_arguments(argc, argv);

@@ -17,5 +17,7 @@ Tensor read_onnx_tensor(const std::filesystem::path& path);
 
 // The bytes of a standard ONNX file, the same for the same graph.
 std::string serialize_onnx(const Graph& graph);
+// What read_onnx() would give for a file of those bytes.
+Graph deserialize_onnx(const std::string& bytes);
 
 }  // namespace spotter::engine

@@ -22,13 +22,23 @@ onnx::ModelProto parse_model(const std::filesystem::path& path) {
   return model;
 }
 
+Graph graph_of(const onnx::ModelProto& model, const std::filesystem::path& folder) {
+  Graph graph = read_graph(model, folder);
+  for (const auto& entry : model.metadata_props()) graph.metadata[entry.key()] = entry.value();
+  return graph;
+}
+
 }  // namespace
 
 Graph read_onnx(const std::filesystem::path& path) {
   const onnx::ModelProto model = parse_model(path);
-  Graph graph = in_context(path.string(), [&] { return read_graph(model, path.parent_path()); });
-  for (const auto& entry : model.metadata_props()) graph.metadata[entry.key()] = entry.value();
-  return graph;
+  return in_context(path.string(), [&] { return graph_of(model, path.parent_path()); });
+}
+
+Graph deserialize_onnx(const std::string& bytes) {
+  onnx::ModelProto model;
+  if (!model.ParseFromString(bytes)) fail("these bytes are no ONNX model");
+  return graph_of(model, {});
 }
 
 Tensor read_onnx_tensor(const std::filesystem::path& path) {

@@ -1,1 +1,2 @@
 spotter_test(audit_test FOLDERS audit metrics LINK spotter_audit spotter_capture)
+spotter_test(recalibration_test FOLDERS recalibration LINK spotter_recalibration)

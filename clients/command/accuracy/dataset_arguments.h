@@ -13,6 +13,12 @@ namespace spotter::clients {
 class DatasetArguments {
  public:
   void declare(Options& options);
+  // For a command's second dataset.
+  DatasetArguments with_split(const std::string& split) const {
+    DatasetArguments other = *this;
+    other.options_.split = split;
+    return other;
+  }
 
   calibration::Dataset open(const std::filesystem::path& path, const std::vector<std::string>& model_classes,
                             calibration::Job& job) const;

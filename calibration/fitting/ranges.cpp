@@ -1,0 +1,153 @@
+#include "calibration/fitting/ranges.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace spotter::calibration {
+namespace {
+
+constexpr float kLevels = 255;
+// A channel this much smaller than its tensor's largest is dead.
+constexpr float kDead = 1e-6f;
+constexpr float kLeastStep = 1e-12f;
+// So many values are expected past the largest that was seen, by this share of it on average.
+constexpr double kUnseenPeaks = 2;
+constexpr double kTailDecay = 0.15;
+// Peaks are where the objects are, so an error there counts more than one in the background.
+constexpr double kClippingWeight = 1.5;
+
+// How far a channel reaches to each side of zero.
+struct Reach {
+  float below = 0;
+  float above = 0;
+
+  float width() const { return below + above; }
+};
+
+// The summed squares of what a limit cuts off a tail. Later frames will exceed the largest value seen,
+// so an exponential tail is assumed beyond it: this gives headroom where values were few.
+double clipping_error(const std::vector<float>& tail, double limit) {
+  double error = 0;
+  for (const float value : tail) {
+    if (value <= limit) break;
+    error += (value - limit) * (value - limit);
+  }
+  const double decay = kTailDecay * tail.front();
+  const double gap = limit - tail.front();
+  const double unseen =
+      gap > 0 ? 2 * decay * decay * std::exp(-gap / decay) : decay * decay + (decay - gap) * (decay - gap);
+  return error + kUnseenPeaks * unseen;
+}
+
+// The reach on one side at which rounding and clipping together lose least.
+float least_error_reach(const std::vector<float>& tail, float other_side, double count) {
+  // The tail holds nothing about what lies below its end. One that ends near its top has a hard limit,
+  // such as that of ReLU6 or the dip of SiLU.
+  if (tail.back() >= 0.99f * tail.front()) return tail.front();
+  double best = tail.front();
+  double least = std::numeric_limits<double>::max();
+  for (double limit = 3.0 * tail.front(); limit >= std::max(tail.back(), tail.front() / 4); limit *= 0.97) {
+    const double step = (limit + other_side) / kLevels;
+    const double error = count * step * step / 12 + kClippingWeight * clipping_error(tail, limit);
+    if (error < least) std::tie(least, best) = std::pair(error, limit);
+  }
+  return static_cast<float>(best);
+}
+
+Reach reach_of(const ChannelRecord& record, RangeMethod method) {
+  const Reach seen{record.lows.front(), record.highs.front()};
+  if (method != RangeMethod::least_error) return seen;
+  return {least_error_reach(record.lows, seen.above, record.count),
+          least_error_reach(record.highs, seen.below, record.count)};
+}
+
+bool rarely_fires(const ChannelRecord& record) {
+  return std::ranges::count(record.samples, 0.0f) > 0.98 * record.samples.size();
+}
+
+// A channel that the calibration frames barely excite may fire on other scenes as its neighbours do, so
+// it gets room towards their median. One that is small but lively is so by nature, and needs its fine steps.
+void widen_quiet_channels(std::vector<Reach>& reaches, const std::vector<ChannelRecord>& records,
+                          float Reach::*side) {
+  const float dead = kDead * std::ranges::max(reaches, {}, &Reach::width).width();
+  std::vector<float> living;
+  for (const Reach& reach : reaches) {
+    if (reach.width() > dead) living.push_back(reach.*side);
+  }
+  if (living.empty()) return;
+  const auto middle = living.begin() + std::ssize(living) / 2;
+  std::ranges::nth_element(living, middle);
+  for (size_t channel = 0; channel < reaches.size(); ++channel) {
+    Reach& reach = reaches[channel];
+    if (!rarely_fires(records[channel])) continue;
+    const float room = reach.width() > dead ? std::min(*middle / 2, 2 * reach.width()) : *middle / 8;
+    reach.*side = std::max(reach.*side, room);
+  }
+}
+
+Coding coding_around(const Reach& reach, int zero_point) {
+  // A side without levels still has the half step that rounds to zero.
+  const float step = std::max(reach.below / std::max(0.5f, 1.0f * zero_point),
+                              reach.above / std::max(0.5f, kLevels - zero_point));
+  return {std::max(step, kLeastStep), static_cast<std::uint8_t>(zero_point)};
+}
+
+Coding free_coding(const Reach& reach) {
+  const float step = std::max(reach.width() / kLevels, kLeastStep);
+  return {step, static_cast<std::uint8_t>(std::lround(reach.below / step))};
+}
+
+int best_shared_zero_point(const std::vector<Reach>& reaches) {
+  std::vector<double> coarseness(256);
+  for (int zero_point = 0; zero_point < 256; ++zero_point) {
+    for (const Reach& reach : reaches)
+      coarseness[zero_point] += std::log(coding_around(reach, zero_point).step);
+  }
+  return static_cast<int>(std::ranges::min_element(coarseness) - coarseness.begin());
+}
+
+// Values that crowd into a few steps, as below SiLU's zero, do not round evenly up and down.
+float mean_rounding_loss(const std::vector<float>& samples, const Coding& coding) {
+  double lost = 0;
+  for (const float sample : samples) lost += sample / coding.step - std::rint(sample / coding.step);
+  return static_cast<float>(lost / samples.size()) * coding.step;
+}
+
+}  // namespace
+
+std::vector<Coding> choose_codings(const std::vector<ChannelRecord>& records, const FitOptions& options,
+                                   bool one_zero_point) {
+  std::vector<Reach> reaches;
+  for (const ChannelRecord& record : records) reaches.push_back(reach_of(record, options.ranges));
+  widen_quiet_channels(reaches, records, &Reach::below);
+  widen_quiet_channels(reaches, records, &Reach::above);
+  const Reach whole{std::ranges::max(reaches, {}, &Reach::below).below,
+                    std::ranges::max(reaches, {}, &Reach::above).above};
+  if (options.per_tensor) std::ranges::fill(reaches, whole);
+
+  int zero_point = whole.below > 0 ? 128 : 0;
+  if (one_zero_point && !options.symmetric) zero_point = best_shared_zero_point(reaches);
+  std::vector<Coding> codings;
+  for (size_t channel = 0; channel < records.size(); ++channel) {
+    const Reach& reach = reaches[channel];
+    Coding coding =
+        one_zero_point || options.symmetric ? coding_around(reach, zero_point) : free_coding(reach);
+    if (options.bias_correction) coding.offset = mean_rounding_loss(records[channel].samples, coding);
+    codings.push_back(coding);
+  }
+  return codings;
+}
+
+std::vector<Coding> pixel_codings(const std::vector<ChannelRecord>& records) {
+  std::vector<Coding> codings;
+  for (const ChannelRecord& record : records) {
+    Coding coding = free_coding({record.lows.front(), record.highs.front()});
+    const float offset = coding.zero_point * coding.step - record.lows.front();
+    if (std::abs(offset) > coding.step / 1000) coding.offset = offset;
+    codings.push_back(coding);
+  }
+  return codings;
+}
+
+}  // namespace spotter::calibration

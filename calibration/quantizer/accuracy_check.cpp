@@ -1,0 +1,77 @@
+#include "calibration/quantizer/accuracy_check.h"
+
+#include <algorithm>
+
+#include "calibration/metrics/accuracy.h"
+#include "calibration/metrics/agreement.h"
+#include "common/error.h"
+
+namespace spotter::calibration {
+namespace {
+
+// Wrong class names score a point or two by chance. The weakest models in use score seven.
+constexpr double kLeastBaseline = 0.04;
+constexpr size_t kFewestFramesWithFindings = 3;
+// However few the frames, no more than this is excused as noise.
+constexpr double kLargestAllowance = 0.05;
+
+}  // namespace
+
+// Two of 200 frames are 0.01, although their floating-point difference is a little more.
+bool Measurement::meets(double max_drop) const { return drop.value - allowance <= max_drop + 1e-9; }
+
+AccuracyCheck::AccuracyCheck(const NetworkPointer& reference, Dataset frames, Job& job)
+    : frames_(std::move(frames)),
+      job_(job),
+      task_(scoring_task(*reference, frames_)),
+      selection_({}, reference->classes()),
+      reference_(predict_with(reference, "Checking FP32")) {
+  if (frames_.can_score(task_)) accuracy_ = estimate_accuracy(task_, reference_, frames_.sampling());
+  if (accuracy_) {
+    if (accuracy_->value >= kLeastBaseline) return;
+    fail(
+        "the FP32 baseline is near zero ({} {:.3f} on {} frames), so any drop would pass. Check that the "
+        "card's label file lists the model's classes in order with no line missing or added, that the "
+        "dataset uses the same names, and the card's input settings. `spotter doctor` tries these",
+        accuracy_name(task_), accuracy_->value, reference_.size());
+  }
+  const size_t evidence =
+      summarize_agreement(compare_frames(task_, reference_, reference_, selection_), frames_.sampling())
+          .frames_with_findings;
+  if (evidence < kFewestFramesWithFindings) {
+    fail(
+        "the FP32 model finds something in {} of the {} frames to check on, and {} are needed to prove "
+        "anything. Use frames that show what the model detects, or check the card with `spotter doctor`",
+        evidence, reference_.size(), kFewestFramesWithFindings);
+  }
+}
+
+Predictions AccuracyCheck::predict_with(const NetworkPointer& network, const std::string& stage) const {
+  const float floor = frames_.can_score(task_) ? kAccuracyFloor : comparison_floor(selection_);
+  return predict({network}, frames_, job_, stage, floor).front();
+}
+
+Measurement AccuracyCheck::measure(const NetworkPointer& candidate, const std::string& stage) const {
+  const Predictions found = predict_with(candidate, stage);
+  if (!std::ranges::equal(found, reference_, {}, &Prediction::index, &Prediction::index)) {
+    fail("the frames to check on changed while they were being read");
+  }
+  const Agreement agreement =
+      summarize_agreement(compare_frames(task_, reference_, found, selection_), frames_.sampling());
+  Measurement result{
+      .frames = found.size(), .agreement = agreement.agreement, .score_error = agreement.score_error};
+  if (accuracy_) {
+    result.metric = accuracy_name(task_);
+    result.reference = accuracy_->value;
+    result.drop = accuracy_change(task_, found, reference_, frames_.sampling()).value_or(Estimate{});
+    return result;
+  }
+  const Estimate share = agreement.agreement.value_or(Estimate{});
+  result.metric = "agreement";
+  result.reference = 1;
+  result.drop = {1 - share.value, 1 - share.high, 1 - share.low};
+  result.allowance = std::min(result.drop.value - result.drop.low, kLargestAllowance);
+  return result;
+}
+
+}  // namespace spotter::calibration
