@@ -21,8 +21,6 @@ from service import Service, Subscriber
 
 from cameras.footage import repeated
 
-# A camera ends its session after this long, so that reconnections are part of the soak.
-FOOTAGE_S = 120
 ROUNDS = 30
 STUDIED = "camera-0"
 
@@ -49,6 +47,8 @@ class Soak:
         end = time.monotonic() + seconds
         while time.monotonic() < end:
             self.service.subscriber.read()
+            time.sleep(0.1)
+            self.samples.append(self.service.usage())
         for topic, messages in self.service.subscriber.topics.items():
             for message in messages:
                 if topic.startswith("labels/"):
@@ -57,7 +57,6 @@ class Soak:
                 elif topic.startswith("events/"):
                     self.counts[" ".join(filter(None, [message["event"], message.get("state")]))] += 1
             messages.clear()
-        self.samples.append(self.service.usage())
 
     def recalibrate(self) -> None:
         """Takes the loop one step further, without waiting for it."""
@@ -70,15 +69,16 @@ class Soak:
         self.counts["recalibrate refused at once"] += not answer["ok"]
 
     def round(self, number: int, seconds: float) -> None:
+        end = time.monotonic() + seconds
         streams = self.streams(number)
         streams[0]["capture"] = {"interval_s": seconds / 20}
         self.service.reload(streams)
         self.recalibrate()
         endpoint = self.service.labels_endpoint
         with contextlib.closing(Subscriber(endpoint, rcvhwm=1)):  # it never reads
-            for _ in range(5):
+            for left in range(5, 0, -1):
                 with contextlib.closing(Subscriber(endpoint)) as visitor:
-                    self.listen(seconds / 5)
+                    self.listen(max(seconds / 10, (end - time.monotonic()) / left))
                     visitor.read()
                 self.service.get("/metrics")
         load = self.service.status()["load"]
@@ -123,7 +123,7 @@ def main() -> None:
 
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        footage = {video: repeated(video, FOOTAGE_S, folder) for video in set(options.videos)}
+        footage = {video: repeated(video, 90 * options.minutes + 60, folder) for video in set(options.videos)}
         urls = {video: stack.enter_context(Camera(file=file)).url for video, file in footage.items()}
         service = stack.enter_context(Service(folder))
         service.start([], http=True, heartbeat_s=1, prefix=["nice", "-n", str(options.nice)])

@@ -20,9 +20,18 @@ std::string model_text(const Json& model) {
                      model.value("precision", ""));
 }
 
+// The share of the model's work that reuse saves, and its measured agreement with dense execution.
+std::string reuse_text(const Json& stream) {
+  const auto reuse = stream.find("reuse");
+  if (reuse == stream.end()) return "-";
+  const std::string saved = fmt::format("{:.0f}%", 100 * reuse->value("saved", 0.0));
+  if (!reuse->contains("agreement")) return saved;
+  return fmt::format("{}, agrees {:.3f}", saved, reuse->value("agreement", 0.0));
+}
+
 void print_streams(const Json& streams) {
-  Table table(
-      {"stream", "state", "size", ">fps", ">ms", ">frames", ">dropped", ">reconnects", "model", "audit"});
+  Table table({"stream", "state", "size", ">fps", ">ms", ">frames", ">dropped", ">reconnects", ">saved",
+               "model", "audit"});
   for (const Json& stream : streams) {
     const int width = stream.at("width");
     table.add({stream.at("name"), stream.at("state"),
@@ -30,7 +39,7 @@ void print_streams(const Json& streams) {
                fmt::format("{:.1f}", stream.value("fps", 0.0)),
                fmt::format("{:.0f}", stream.at("latency_ms").value("total", 0.0)),
                stream.at("messages").dump(), stream.at("dropped").dump(), stream.at("reconnects").dump(),
-               model_text(stream.at("model")), stream.at("audit")});
+               reuse_text(stream), model_text(stream.at("model")), stream.at("audit")});
   }
   table.print();
   for (const Json& stream : streams) {
