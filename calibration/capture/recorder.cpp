@@ -9,6 +9,8 @@ namespace {
 
 // Triggers other than the interval must see a frame now and then.
 constexpr double kLongestLookSeconds = 1;
+// Somebody waits for a capture of so many frames, so it may take this many times the budget.
+constexpr double kHurry = 4;
 
 }  // namespace
 
@@ -85,8 +87,10 @@ void Recorder::consider(const TrackPointer& track, Sighting sighting, double pla
     const double spent_s = copying_s + timer->seconds();
     const std::lock_guard lock(mutex_);
     cpu_seconds_ += spent_s;
-    if (!disagrees) return budget_.settle(spent_s, Budget::Clock::now());
-    budget_.charge(spent_s, Budget::Clock::now());
+    const auto& plan = track->status.plan;
+    const double charged_s = plan && plan->frames > 0 ? spent_s / kHurry : spent_s;
+    if (!disagrees) return budget_.settle(charged_s, Budget::Clock::now());
+    budget_.charge(charged_s, Budget::Clock::now());
     has_disagreement_ = false;
   });
 }

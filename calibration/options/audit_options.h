@@ -7,7 +7,7 @@ namespace spotter::calibration {
 // For the whole daemon.
 struct AuditOptions {
   double budget = 0.05;  // shares of one core; 0 turns the audit off
-  double capture_budget = 0.05;
+  double capture_budget = 0.015;
   double min_agreement = 0.95;
   double max_saturation = 0.05;  // the share of a layer's outputs that may lie at the ends of their range
   double window_s = 6 * 3600;    // older frames are no longer evidence
