@@ -79,7 +79,7 @@ class Benchmark:
     def attempt(self, what: str) -> Iterator[None]:
         try:
             yield
-        except Failure as failure:
+        except Exception as failure:  # each peer has exceptions of its own
             self.record_failure(f"{what}: {failure}")
 
     def record_failure(self, text: str) -> None:
