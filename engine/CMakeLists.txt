@@ -16,5 +16,5 @@ spotter_library(spotter_kernels FOLDERS kernels PUBLIC spotter_common
 spotter_library(spotter_engine FOLDERS plan lowering lowering/rules runtime reuse PUBLIC spotter_graph spotter_kernels)
 target_compile_options(spotter_engine PRIVATE -fopenmp-simd)
 # Interleaves the long chains of operations of neighbouring vectors, which would else fill the CPU's queues.
-set_property(SOURCE kernels/finish_simd.cpp kernels/one_pass_simd.cpp APPEND PROPERTY COMPILE_OPTIONS
+set_property(SOURCE kernels/finish_simd.cpp kernels/one_pass_simd.cpp kernels/fused_simd.cpp APPEND PROPERTY COMPILE_OPTIONS
              "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")

@@ -40,6 +40,17 @@ struct Finish {
   std::optional<Curve> curve;
 };
 
+// A tame finish of the form affine, [operand], [activate, [add], [affine]].
+struct OnePass {
+  enum class Operand { none, added_before, added_after, multiplied };
+
+  Operand operand = Operand::none;
+  bool linear = true;
+  Activation::Kind activation = Activation::Kind::clamp;
+};
+
+std::optional<OnePass> one_pass_form(const Finish& finish);
+
 struct FinishJob {
   const Tile& sums;
   Tile& scratch;

@@ -139,7 +139,8 @@ class DensePacker {
       ++weights.groups[groups_[group].first];
       weights.places.push_back(groups_[group].second);
     }
-    weights.kernel = dense_kernel(layer_.step->isa, matrix.product(), block.columns, weights.groups);
+    weights.product = matrix.product();
+    weights.kernel = dense_kernel(layer_.step->isa, weights.product, block.columns, weights.groups);
     weights.data = builder_.weights.add(bytes);
     weights.bytes = bytes.size();
     return weights;

@@ -87,6 +87,20 @@ View to_floats(Builder& builder, View view, const std::string& reason, bool plai
   const auto convert = [&](const View& part) {
     return store(builder, identity_layer(builder, part), DataType::f32, reason);
   };
+  // Slices of a picture's few channels, as in YOLOX's focus, would each take a whole column.
+  const int first = view.lanes[0].source.buffer;
+  if (const Buffer thin = builder.buffer(first);
+      thin.element == DataType::u8 && thin.pixel_bytes <= 4 && view.form.channels > thin.pixel_bytes) {
+    View whole{Form::image(thin.pixel_bytes, thin.height, thin.width)};
+    for (int byte = 0; byte < thin.pixel_bytes; ++byte)
+      whole.lanes.push_back({.source = {first}, .byte = byte});
+    whole = convert(whole);
+    for (Lane& lane : view.lanes) {
+      if (lane.source.buffer != first) continue;
+      lane.source.buffer = whole.lanes[lane.byte].source.buffer;
+      lane.byte = whole.lanes[lane.byte].byte;
+    }
+  }
   replace_lanes(
       view, [&](int c) { return is_byte(builder, view.lanes[c]); }, convert);
   replace_lanes(

@@ -75,6 +75,7 @@ void CellStep::settle(const Buffers& buffers) {
     const std::string type(stored_name(buffers[sink.buffer].element));
     if (!info.output_type.ends_with(type)) info.output_type += (info.output_type.empty() ? "" : "+") + type;
   }
+  if (sinks.size() == 1 && sinks[0].kernel != nullptr) sums->fuse(isa, sinks[0].finish);
   // Sums should stay in the first-level cache, unless that means fetching large weights again and again.
   const bool heavy = info.weight_bytes > 256 * 1024;
   chunk_cells_ =
@@ -115,6 +116,7 @@ Chunk CellStep::locate(const Context& context, std::span<const Run> runs, Workbe
 
 void CellStep::compute(const Chunk& chunk, size_t first_block, size_t last_block, Workbench& bench) const {
   for (size_t block = first_block; block < last_block; ++block) {
+    if (sums->compute_fused(static_cast<int>(block), chunk, sinks[0].finish)) continue;
     sums->compute(static_cast<int>(block), chunk, bench.sums);
     const auto [first_column, columns] = sums->blocks[block];
     for (size_t i = 0; i < sinks.size() && sinks[i].kernel != nullptr; ++i) {

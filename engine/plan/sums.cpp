@@ -31,6 +31,20 @@ void DenseSums::compute(int block, const Chunk& chunk, Tile& tile) const {
   own.kernel({own.data.get(), own.offsets.data(), own.groups, own.bytes}, chunk.inputs, chunk.cells, tile);
 }
 
+void DenseSums::fuse(Isa isa, const Finish& finish) {
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    weights[i].fused = fused_kernel(isa, weights[i].product, blocks[i].columns, weights[i].groups, finish);
+  }
+}
+
+bool DenseSums::compute_fused(int block, const Chunk& chunk, const Finish& finish) const {
+  const Weights& own = weights[block];
+  if (own.fused == nullptr) return false;
+  own.fused({own.data.get(), own.offsets.data(), own.groups, own.bytes}, chunk.inputs, chunk.cells, finish,
+            blocks[block].first_column, chunk.outputs[0]);
+  return true;
+}
+
 void ChannelwiseSums::settle(const Buffers& buffers, std::span<const Reader> readers) {
   for (Column& column : columns) {
     const Source& source = readers[column.reader].source;

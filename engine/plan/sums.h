@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/kernels/channelwise.h"
-#include "engine/kernels/dense.h"
+#include "engine/kernels/fused.h"
 #include "engine/plan/buffer.h"
 
 // The first half of a layer: from the cells of its inputs to a tile of sums.
@@ -56,6 +56,11 @@ class Sums {
   virtual ~Sums() = default;
   virtual void settle(const Buffers& buffers, std::span<const Reader> readers) = 0;
   virtual void compute(int block, const Chunk& chunk, Tile& tile) const = 0;
+  // A layer's only finish may take the sums straight from the registers. The second gives whether it did.
+  virtual void fuse(Isa /*isa*/, const Finish& /*finish*/) {}
+  virtual bool compute_fused(int /*block*/, const Chunk& /*chunk*/, const Finish& /*finish*/) const {
+    return false;
+  }
 
   std::vector<Block> blocks;
   bool walks_rows = false;  // each run has a cost of its own
@@ -65,7 +70,9 @@ class Sums {
 class DenseSums : public Sums {
  public:
   struct Weights {
+    Product product = Product::floats;
     DenseKernel kernel = nullptr;
+    FusedKernel fused = nullptr;
     std::shared_ptr<const std::byte> data;  // the initial sums, then the groups' weights
     size_t bytes = 0;
     std::vector<int> groups;
@@ -75,6 +82,9 @@ class DenseSums : public Sums {
 
   void settle(const Buffers& buffers, std::span<const Reader> readers) override;
   void compute(int block, const Chunk& chunk, Tile& tile) const override;
+
+  void fuse(Isa isa, const Finish& finish) override;
+  bool compute_fused(int block, const Chunk& chunk, const Finish& finish) const override;
 
   std::vector<Weights> weights;  // for each block
 };
