@@ -5,8 +5,6 @@
 namespace spotter::pipeline {
 namespace {
 
-// A model whose tensors take more runs dense.
-constexpr size_t kMostHeldBytes = size_t{256} << 20;
 constexpr int kDenseFramesBeforeRelease = 1000;
 constexpr float kWidestDoubt = 0.12f;
 constexpr float kEvidenceScore = 0.25f;
@@ -36,7 +34,7 @@ void Reuser::start(const Workspace& workspace, const Selection& published) {
   frame_size_ = workspace.transform().frame;
   // Without a decoder there are no scores to measure by.
   possible_ =
-      network_->task() != Task::raw && engine::HeldRun::bytes_for(*network_->model()) <= kMostHeldBytes;
+      network_->task() != Task::raw && engine::HeldRun::bytes_for(*network_->model()) <= most_held_bytes_;
   near_.emplace(near_thresholds(published.thresholds()), network_->classes());
   compared_.emplace(Thresholds::for_scoring(kLeastComparedScore, 300), network_->classes());
   governor_ = {};
@@ -58,24 +56,27 @@ void Reuser::decode(std::span<const engine::Tensor> outputs, const Selection& se
 void Reuser::run(Workspace& workspace, const Selection& published) {
   if (workspace.network() != network_ || workspace.transform().frame != frame_size_)
     start(workspace, published);
-  watch_light(workspace.pixels());
+  watch_light(workspace.pixels(), workspace.transform().target);
   const double work = governor_.dead_band() == 0 ? run_dense(workspace) : run_held(workspace, published);
   averaged_frames_ = std::min(averaged_frames_ + 1, 300);
   mean_work_ += (work - mean_work_) / averaged_frames_;
   expects_dense_ = governor_.dead_band() == 0;
 }
 
-// A dead band is so many levels, whatever the picture's contrast.
-void Reuser::watch_light(const engine::PixelBuffer& input) {
+// A dead band is so many levels, whatever the picture's contrast. Letterbox bars are left out.
+void Reuser::watch_light(const engine::PixelBuffer& input, const Rect& picture) {
   double light = 0;
   int count = 0;
-  for (int y = 0; y < input.height; y += 16) {
-    for (int i = 0; i < input.width * input.channels; i += 64, ++count)
+  for (int y = picture.y; y < picture.y + picture.height; y += 16) {
+    for (int i = picture.x * input.channels; i < (picture.x + picture.width) * input.channels; i += 64, ++count)
       light += input.data[y * input.row_stride + i];
   }
-  light = 8 + light / count;
+  light = 8 + light / std::max(count, 1);
   if (light_ > 0 && light < light_ * kLightChange && light_ < light * kLightChange) return;
-  if (light_ > 0) governor_.light_changed();
+  if (light_ > 0) {
+    governor_.light_changed();
+    cut();
+  }
   light_ = light;
 }
 

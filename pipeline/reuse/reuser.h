@@ -14,6 +14,11 @@ namespace spotter::pipeline {
 // Runs a stream's frames, in order, on what is held from the frames before.
 class Reuser {
  public:
+  static constexpr size_t kMostHeldBytes = size_t{256} << 20;
+
+  // A model whose tensors take more runs dense.
+  explicit Reuser(size_t most_held_bytes = kMostHeldBytes) : most_held_bytes_(most_held_bytes) {}
+
   // Leaves the loaded frame's outputs in the workspace, where they are valid until the next call.
   void run(Workspace& workspace, const Selection& published);
   // The next frame does not follow on from the last.
@@ -28,10 +33,11 @@ class Reuser {
   // Each gives the work done, as a share of a dense frame's.
   double run_dense(Workspace& workspace);
   double run_held(Workspace& workspace, const Selection& published);
-  void watch_light(const engine::PixelBuffer& input);
+  void watch_light(const engine::PixelBuffer& input, const Rect& picture);
   void decode(std::span<const engine::Tensor> outputs, const Selection& selection,
               std::vector<Label>& labels) const;
 
+  size_t most_held_bytes_;
   std::shared_ptr<const Network> network_;
   Size frame_size_;
   bool possible_ = false;
