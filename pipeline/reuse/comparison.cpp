@@ -64,9 +64,14 @@ Comparison& Comparison::operator+=(const Comparison& other) {
   return *this;
 }
 
+void Comparison::halve() {
+  *this = {findings / 2, disagreements / 2, scores / 2, score_change / 2, weak_scores / 2, weak_change / 2};
+}
+
 double Comparison::error(int presumed, double each) const {
-  return std::max((score_change + presumed * each) / std::max(scores + presumed, 1),
-                  (weak_change + presumed * each) / std::max(weak_scores + presumed, 8));
+  return std::max(
+      (score_change + presumed * each) / std::max(scores + presumed, 1),
+      (score_change + weak_change + presumed * each) / std::max(scores + weak_scores + presumed, 1));
 }
 
 }  // namespace spotter::pipeline

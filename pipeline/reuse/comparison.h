@@ -21,7 +21,10 @@ struct Comparison {
 
   void add(std::span<const Label> dense, std::span<const Label> reused, const Selection& published);
   Comparison& operator+=(const Comparison& other);
-  // The larger of the two mean changes, as if `presumed` more scores had changed by `each`.
+  // Lets what was added so far count half.
+  void halve();
+  // The mean change of all scores, or of the strong ones if that is larger, as if `presumed` more had changed
+  // by `each`.
   double error(int presumed = 0, double each = 0) const;
 };
 

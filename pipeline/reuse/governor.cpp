@@ -5,18 +5,33 @@
 namespace spotter::pipeline {
 namespace {
 
-// Below what INT8 itself costs common detectors (docs/reuse.md).
+// About what INT8 itself costs common detectors where it does best.
 constexpr double kScoreErrorBudget = 0.02;
-constexpr double kRoomToWiden = 0.75;
+constexpr double kRoomToWiden = 0.9;
 constexpr int kPresumedScores = 20;
+constexpr int kRememberedScores = 200;
 constexpr int kTrialSamples = 3;
 constexpr int kScoresToWiden = 6;
+// Below this share of the work, a wider band would risk more than it can save.
+constexpr double kWorkWorthSaving = 0.15;
+constexpr double kWorkOfAPoorBand = 0.6;
+
 constexpr int kTrialInterval = 4;
 constexpr int kSteadyInterval = 30;
 constexpr int kEmptyInterval = 60;
 
+constexpr int kHighestLookoutRung = 3;
+constexpr int kEmptyFramesBeforeLookout = 3;
+
+// A crowd always has a near miss, so their samples are rationed.
+constexpr int kNearMissFrames = 3;
+constexpr double kMostChecks = 12;
+constexpr double kChecksPerFrame = 0.02;
+
 // A changed cell costs more than a dense one, since it is compared too.
 constexpr double kHeldCost = 1.25;
+// Where there are findings to get wrong, breaking even is not enough.
+constexpr double kHeldCostWithFindings = 1.4;
 constexpr double kMostCredit = 24;
 constexpr double kCreditPerFrame = 0.02;
 constexpr int kRestInDebt = 400;
@@ -24,77 +39,119 @@ constexpr int kRestAfterSceneChange = 40;
 
 }  // namespace
 
-int Governor::dead_band() const { return rest_ > 0 ? 0 : kLadder[rung_]; }
+int Governor::dead_band() const { return rest_ > 0 ? 0 : kLadder[on_lookout() ? lookout_rung_ : rung_]; }
 
-bool Governor::wants_sample(bool has_findings) const {
-  const int interval = !has_findings              ? kEmptyInterval
-                       : samples_ < kTrialSamples ? kTrialInterval
-                                                  : kSteadyInterval;
-  return frames_since_sample_ >= interval;
+bool Governor::on_lookout() const {
+  return lookout_rung_ > rung_ && empty_frames_ >= kEmptyFramesBeforeLookout;
+}
+
+bool Governor::wants_sample() const {
+  return is_sample_due() || (near_misses_ >= kNearMissFrames && checks_ >= 1);
+}
+
+bool Governor::is_sample_due() const {
+  if (looked_out_ && sight_.candidates) return true;
+  if (!sight_.findings) return frames_since_sample_ >= kEmptyInterval;
+  // A stream that seems over the budget is watched closely until that is settled.
+  const bool unsettled = on_trial_ || (samples_ > 0 && evidence_.error() > kScoreErrorBudget);
+  return frames_since_sample_ >= (unsettled ? kTrialInterval : kSteadyInterval);
 }
 
 float Governor::doubt() const { return static_cast<float>(std::clamp(3 * evidence_.error(), 0.04, 0.12)); }
 
 void Governor::move_to(int rung) {
+  // A narrower band was tried on the way up.
+  on_trial_ = rung > rung_;
   rung_ = rung;
   evidence_ = {};
   samples_ = clean_scores_ = frames_since_sample_ = 0;
 }
 
-void Governor::ran_dense(bool has_findings) {
+void Governor::note(Sight sight) {
+  sight_ = sight;
+  empty_frames_ = sight.candidates ? 0 : std::min(empty_frames_ + 1, kEmptyFramesBeforeLookout);
+  near_misses_ = sight.near_miss ? near_misses_ + 1 : 0;
+  checks_ = std::min(checks_ + kChecksPerFrame, kMostChecks);
+}
+
+void Governor::ran_dense(Sight sight) {
+  note({sight.candidates, sight.findings});
   credit_ = std::min(credit_ + kCreditPerFrame, kMostCredit);
   rest_ = std::max(rest_ - 1, 0);
   // The first rung is tried as soon as there is something to compare, and later each time that it has failed.
-  if (rung_ == 0 && has_findings && ++clean_scores_ >= 2 << std::min(2 * failures_[1], 8)) move_to(1);
+  if (rung_ == 0 && sight.findings && ++clean_scores_ >= 2 << std::min(3 * failures_[1], 9)) move_to(1);
 }
 
-void Governor::ran_held(double work) {
+void Governor::ran_held(double work, Sight sight) {
+  looked_out_ = on_lookout();
+  note(sight);
   ++frames_since_sample_;
-  credit_ = std::min(credit_ + kCreditPerFrame + 1 - work * kHeldCost, kMostCredit);
+  if (!looked_out_) work_ += (work - work_) / 8;
+  const double cost = work * (sight.findings ? kHeldCostWithFindings : kHeldCost);
+  credit_ = std::min(credit_ + kCreditPerFrame + 1 - cost, kMostCredit);
   if (credit_ < 0) rest_ = kRestInDebt;
 }
 
 void Governor::sampled(const Comparison& comparison) {
-  frames_since_sample_ = 0;
+  if (!is_sample_due()) checks_ = std::max(checks_ - 1, 0.0);
+  frames_since_sample_ = near_misses_ = 0;
   credit_ -= 1;
-  evidence_ += comparison;
+  if (comparison.scores > 0) empty_frames_ = 0;
+  judge_lookout(comparison);
+  if (!looked_out_) judge_rung(comparison);
+}
+
+void Governor::judge_lookout(const Comparison& comparison) {
+  const int rung = looked_out_ ? lookout_rung_ : rung_;
+  // The weaker what the lookout has noticed, the better.
+  const bool is_evidence =
+      sight_.candidates && comparison.scores + (looked_out_ ? comparison.weak_scores : 0) > 0;
+  if (comparison.disagreements > 0) {
+    lookout_rung_ = std::clamp(rung - 1, 0, lookout_rung_);
+    lookout_samples_ = 0;
+  } else if (is_evidence && rung >= lookout_rung_ && ++lookout_samples_ == kTrialSamples) {
+    lookout_rung_ = std::min(rung + 1, kHighestLookoutRung);
+    lookout_samples_ = 0;
+  }
+}
+
+void Governor::judge_rung(const Comparison& comparison) {
+  // An empty scene is no evidence.
   if (comparison.scores == 0 && comparison.disagreements == 0) return;
+  evidence_ += comparison;
   ++samples_;
   // One lost box among a few scores does not show that the mean is over the budget.
   const bool over_budget = evidence_.error(kPresumedScores, kScoreErrorBudget / 2) > kScoreErrorBudget;
   if (comparison.disagreements > 0 || over_budget) {
-    ++failures_[rung_];
-    move_to(std::max(rung_ - 1, 0));
-    // The narrower band was tried on the way up.
-    samples_ = kTrialSamples;
-    return;
+    // A band that saved little is in less of a hurry to be tried again.
+    failures_[rung_] = std::min(failures_[rung_] + (work_ > kWorkOfAPoorBand ? 2 : 1), 5);
+    return move_to(std::max(rung_ - 1, 0));
   }
   clean_scores_ += comparison.scores;
-  const int next = std::min<int>(rung_ + 1, kLadder.size() - 1);
-  const int patience = 1 << std::min(failures_[next], 5);
-  if (next > rung_ && samples_ >= kTrialSamples * patience && clean_scores_ >= kScoresToWiden * patience &&
+  const auto has_passed = [&](int times) {
+    return samples_ >= kTrialSamples * times && clean_scores_ >= kScoresToWiden * times;
+  };
+  if (has_passed(1)) on_trial_ = false;
+  const int next = rung_ + 1;
+  if (next < std::ssize(kLadder) && has_passed(1 << failures_[next]) && work_ > kWorkWorthSaving &&
       evidence_.error() < kScoreErrorBudget * kRoomToWiden) {
     return move_to(next);
   }
-  if (evidence_.scores + evidence_.weak_scores > 200) {
-    evidence_ = {0,
-                 0,
-                 evidence_.scores / 2,
-                 evidence_.score_change / 2,
-                 evidence_.weak_scores / 2,
-                 evidence_.weak_change / 2};
-  }
+  if (evidence_.scores + evidence_.weak_scores > kRememberedScores) evidence_.halve();
 }
 
 void Governor::scene_changed() {
   rest_ = kRestAfterSceneChange;
   failures_ = {};
+  lookout_rung_ = lookout_samples_ = 0;
   move_to(0);
 }
 
 void Governor::light_changed() {
   failures_ = {};
+  lookout_rung_ /= 2;
   move_to(rung_ / 2);
+  on_trial_ = true;
 }
 
 }  // namespace spotter::pipeline

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace spotter::pipeline {
 namespace {
@@ -11,11 +12,26 @@ using engine::Region;
 constexpr int kBlock = engine::HeldRun::kBlock;
 constexpr int kQuietFrames = 30;
 constexpr int kNoveltyFrames = 4;
+constexpr float kDriftLevels = 2.5f;
 constexpr int kFramesBeforeRestart = 1 << 30;
 
 Region grown(const Region& region, int by) {
   return {region.left - by, region.top - by, region.right + by, region.bottom + by};
 }
+
+// Two rows stand for the block.
+float block_level(const engine::PixelBuffer& input, int x, int y) {
+  const int bytes = std::min(kBlock, input.width - x * kBlock) * input.channels;
+  int sum = 0;
+  for (const int row : {kBlock / 4, kBlock * 3 / 4}) {
+    const std::uint8_t* first = input.data + std::min(y * kBlock + row, input.height - 1) * input.row_stride +
+                                x * kBlock * input.channels;
+    sum = std::reduce(first, first + bytes, sum, std::plus<int>());
+  }
+  return static_cast<float>(sum) / static_cast<float>(2 * bytes);
+}
+
+Region block_at(int x, int y) { return {x * kBlock, y * kBlock, (x + 1) * kBlock, (y + 1) * kBlock}; }
 
 bool is_covered(const Region& part, std::span<const Region> regions) {
   return std::ranges::any_of(regions, [&](const Region& whole) {
@@ -31,7 +47,9 @@ Guard::Guard(int width, int height)
       height_(height),
       columns_((width + kBlock - 1) / kBlock),
       rows_((height + kBlock - 1) / kBlock),
-      last_moved_(columns_ * rows_) {}
+      last_moved_(columns_ * rows_, -kQuietFrames),
+      levels_(columns_ * rows_),
+      drifts_(columns_) {}
 
 bool Guard::was_quiet_around(int x, int y) const {
   for (int row = std::max(y - 1, 0); row <= std::min(y + 1, rows_ - 1); ++row) {
@@ -55,8 +73,7 @@ double Guard::watch_motion(engine::Mask& moved) {
             last_moved_[y * columns_ + x] = frame_;
             ++count;
           } else if (was_quiet_around(x, y)) {
-            const Region block{x * kBlock, y * kBlock, (x + 1) * kBlock, (y + 1) * kBlock};
-            novelties_.push_back({grown(block, kBlock), frame_ + kNoveltyFrames});
+            novelties_.push_back({grown(block_at(x, y), kBlock), frame_ + kNoveltyFrames});
           }
         }
       });
@@ -65,6 +82,22 @@ double Guard::watch_motion(engine::Mask& moved) {
   regions_ = doubtful_;
   for (const Novelty& novelty : novelties_) regions_.push_back(novelty.region);
   return static_cast<double>(count) / (columns_ * rows_);
+}
+
+void Guard::watch_drift(const engine::PixelBuffer& input) {
+  for (int y = 0; y < rows_; ++y) {
+    const std::span known(&levels_[y * columns_], columns_);
+    for (int x = 0; x < columns_; ++x) drifts_[x] = block_level(input, x, y) - known[x];
+    // What most of the row does is the camera's exposure.
+    ranked_ = drifts_;
+    std::nth_element(ranked_.begin(), ranked_.begin() + columns_ / 2, ranked_.end());
+    const float exposure = ranked_[columns_ / 2];
+    for (int x = 0; x < columns_; ++x) {
+      const bool drifted = std::abs(drifts_[x] - exposure) > kDriftLevels;
+      known[x] += drifted ? drifts_[x] : exposure;
+      if (drifted && was_quiet_around(x, y)) regions_.push_back(grown(block_at(x, y), kBlock));
+    }
+  }
 }
 
 bool Guard::watch_scores(std::span<const Label> candidates, const Selection& published, float doubt) {

@@ -18,6 +18,9 @@ class Guard {
   // Begins a frame with the blocks that moved clearly, and gives their share. The regions are then those
   // where something new has moved lately, and those that were in doubt on the last frame.
   double watch_motion(engine::Mask& moved);
+  // Adds the still blocks whose mean level has crept away. A faint object hides in the dead band, pixel by
+  // pixel, but unlike noise it moves the mean.
+  void watch_drift(const engine::PixelBuffer& input);
   // Adds the candidates whose score is within `doubt` of their threshold. Gives whether the regions grew.
   bool watch_scores(std::span<const Label> candidates, const Selection& published, float doubt);
 
@@ -37,6 +40,9 @@ class Guard {
   int rows_;
   int frame_ = 0;
   std::vector<int> last_moved_;  // for each block, the frame
+  std::vector<float> levels_;    // for each block, its mean when it last drifted, in the present exposure
+  std::vector<float> drifts_;    // of one row
+  std::vector<float> ranked_;
   std::vector<Novelty> novelties_;
   std::vector<engine::Region> doubtful_;
   std::vector<engine::Region> regions_;

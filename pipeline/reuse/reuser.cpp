@@ -11,7 +11,6 @@ constexpr float kEvidenceScore = 0.25f;
 // A pixel that moves by more than this, and by more than noise that the dead band allows for, is motion.
 constexpr int kMotionLevels = 24;
 constexpr double kSceneChangeShare = 0.45;
-constexpr double kLightChange = 1.3;
 
 Thresholds near_thresholds(Thresholds thresholds) {
   const auto lower = [](float& threshold) {
@@ -23,8 +22,17 @@ Thresholds near_thresholds(Thresholds thresholds) {
   return thresholds;
 }
 
-bool has_findings(std::span<const Label> labels) {
-  return !labels.empty() && labels[0].confidence >= kEvidenceScore;
+// `labels` reach down to the near thresholds.
+Sight sight_of(std::span<const Label> labels) {
+  return {.candidates = !labels.empty(),
+          .findings = !labels.empty() && labels[0].confidence >= kEvidenceScore};
+}
+
+bool has_near_miss(std::span<const Label> labels, const Selection& published, float doubt) {
+  return std::ranges::any_of(labels, [&](const Label& label) {
+    const float lack = published.threshold(label.class_index) - label.confidence;
+    return lack > 0 && lack <= doubt;
+  });
 }
 
 }  // namespace
@@ -40,7 +48,7 @@ void Reuser::start(const Workspace& workspace, const Selection& published) {
   governor_ = {};
   guard_.emplace(network_->width(), network_->height());
   held_.reset();
-  light_ = 0;
+  light_ = {};
   total_ = {};
 }
 
@@ -56,28 +64,13 @@ void Reuser::decode(std::span<const engine::Tensor> outputs, const Selection& se
 void Reuser::run(Workspace& workspace, const Selection& published) {
   if (workspace.network() != network_ || workspace.transform().frame != frame_size_)
     start(workspace, published);
-  watch_light(workspace.pixels(), workspace.transform().target);
-  const double work = governor_.dead_band() == 0 ? run_dense(workspace) : run_held(workspace, published);
+  const bool new_light = light_.sees_new_light(workspace.pixels(), workspace.transform().target);
+  if (new_light) governor_.light_changed();
+  const double work =
+      governor_.dead_band() == 0 ? run_dense(workspace) : run_held(workspace, published, new_light);
   averaged_frames_ = std::min(averaged_frames_ + 1, 300);
   mean_work_ += (work - mean_work_) / averaged_frames_;
   expects_dense_ = governor_.dead_band() == 0;
-}
-
-// A dead band is so many levels, whatever the picture's contrast. Letterbox bars are left out.
-void Reuser::watch_light(const engine::PixelBuffer& input, const Rect& picture) {
-  double light = 0;
-  int count = 0;
-  for (int y = picture.y; y < picture.y + picture.height; y += 16) {
-    for (int i = picture.x * input.channels; i < (picture.x + picture.width) * input.channels; i += 64, ++count)
-      light += input.data[y * input.row_stride + i];
-  }
-  light = 8 + light / std::max(count, 1);
-  if (light_ > 0 && light < light_ * kLightChange && light_ < light * kLightChange) return;
-  if (light_ > 0) {
-    governor_.light_changed();
-    cut();
-  }
-  light_ = light;
 }
 
 double Reuser::run_dense(Workspace& workspace) {
@@ -86,11 +79,11 @@ double Reuser::run_dense(Workspace& workspace) {
   if (held_ && ++dense_frames_ > kDenseFramesBeforeRelease) held_.reset();
   if (!possible_) return 1;
   decode(workspace.outputs(), *near_, dense_);
-  governor_.ran_dense(has_findings(dense_));
+  governor_.ran_dense(sight_of(dense_));
   return 1;
 }
 
-double Reuser::run_held(Workspace& workspace, const Selection& published) {
+double Reuser::run_held(Workspace& workspace, const Selection& published, bool new_light) {
   if (!held_) held_.emplace(network_->model());
   const engine::PixelBuffer input = workspace.pixels();
   const int dead_band = governor_.dead_band();
@@ -98,14 +91,20 @@ double Reuser::run_held(Workspace& workspace, const Selection& published) {
     governor_.scene_changed();
     return run_dense(workspace);
   }
+  if (new_light) held_->forget();
+  guard_->watch_drift(input);
   dense_frames_ = 0;
 
   double work = held_->run(input, dead_band, guard_->regions());
   decode(held_->outputs(), *near_, reused_);
-  if (guard_->watch_scores(reused_, published, governor_.doubt()))
+  if (guard_->watch_scores(reused_, published, governor_.doubt()) && !governor_.on_lookout()) {
     work += held_->run(input, dead_band, guard_->regions());
-  governor_.ran_held(work);
-  if (!governor_.wants_sample(has_findings(reused_))) {
+    decode(held_->outputs(), *near_, reused_);
+  }
+  Sight sight = sight_of(reused_);
+  sight.near_miss = has_near_miss(reused_, published, kWidestDoubt);
+  governor_.ran_held(work, sight);
+  if (!governor_.wants_sample()) {
     workspace.show(held_->outputs());
     return work;
   }

@@ -7,6 +7,7 @@
 #include "pipeline/path/workspace.h"
 #include "pipeline/reuse/governor.h"
 #include "pipeline/reuse/guard.h"
+#include "pipeline/reuse/light_watch.h"
 #include "pipeline/reuse/report.h"
 
 namespace spotter::pipeline {
@@ -32,8 +33,7 @@ class Reuser {
   void start(const Workspace& workspace, const Selection& published);
   // Each gives the work done, as a share of a dense frame's.
   double run_dense(Workspace& workspace);
-  double run_held(Workspace& workspace, const Selection& published);
-  void watch_light(const engine::PixelBuffer& input, const Rect& picture);
+  double run_held(Workspace& workspace, const Selection& published, bool new_light);
   void decode(std::span<const engine::Tensor> outputs, const Selection& selection,
               std::vector<Label>& labels) const;
 
@@ -46,7 +46,7 @@ class Reuser {
   Governor governor_;
   std::optional<Guard> guard_;
   std::optional<engine::HeldRun> held_;
-  double light_ = 0;
+  LightWatch light_;
   int dense_frames_ = 0;  // in a row
   std::atomic<bool> expects_dense_ = true;
 
