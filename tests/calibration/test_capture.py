@@ -91,11 +91,16 @@ def test_a_trigger_fires_where_it_should(service, gate, tmp_path, trigger, count
     assert service.call("capture_sets", stream="calm")["frames"] == 0
 
 
-def test_a_configured_capture_runs_once_for_its_duration(service, gate):
-    start(service, {**gate, "capture": {"duration_s": 1.5, "interval_s": 0, "quota_mb": 0.1}})
+@pytest.mark.parametrize(
+    ("limit", "outcome"), [({"duration_s": 0.5}, "its time is up"), ({"frames": 20}, "it has all its frames")]
+)
+def test_a_configured_capture_runs_once(service, gate, limit, outcome):
+    start(service, {**gate, "capture": {**limit, "interval_s": 0, "quota_mb": 0.1}})
     ended = wait_until(lambda: (capture := progress(service))["outcome"] and capture)
-    assert ended["complete"]
-    assert 0 < service.call("capture_sets", stream="gate")["bytes"] <= 100_000
+    assert (ended["complete"], ended["outcome"]) == (True, outcome)
+    stored = service.call("capture_sets", stream="gate")["bytes"]
+    assert stored <= 100_000
+    assert (stored > 0) == (ended["frames"] > 0)
     service.stop()
     service.start(subscribe=False)
     assert progress(service) == ended
