@@ -73,6 +73,7 @@ def main(folder: Path, classes: Path) -> None:
     names = [line.split(",")[0] for line in classes.read_text().splitlines()]
     (folder / "imagenet.names").write_text("\n".join(names) + "\n")
     card = {
+        "name": "resnet18",
         "description": MODEL,
         "onnx": "resnet18.onnx",
         "labels": "imagenet.names",
