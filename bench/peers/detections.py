@@ -63,7 +63,7 @@ def suppress(boxes: Array, scores: Array, iou: float) -> Array:
     kept = cv2.dnn.NMSBoxesBatched(
         rows[:, :4].tolist(), rows[:, 4].tolist(), rows[:, 5].astype(int).tolist(), 0, iou
     )
-    return rows[np.array(kept, int)]
+    return np.take(rows, np.array(kept, int), axis=0)
 
 
 def detect(card_file: Path, images: Path) -> list[Array]:
