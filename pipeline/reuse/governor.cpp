@@ -34,7 +34,10 @@ constexpr double kHeldCost = 1.25;
 constexpr double kHeldCostWithFindings = 1.4;
 constexpr double kMostCredit = 24;
 constexpr double kCreditPerFrame = 0.02;
-constexpr int kRestInDebt = 400;
+// A busy moment is soon over, so the first rest is short. It doubles while the debts keep coming.
+constexpr int kFirstRestInDebt = 50;
+constexpr int kMostRestDoublings = 3;
+constexpr double kCreditAfterDebt = 2;
 constexpr int kRestAfterSceneChange = 40;
 
 }  // namespace
@@ -89,7 +92,11 @@ void Governor::ran_held(double work, Sight sight) {
   if (!looked_out_) work_ += (work - work_) / 8;
   const double cost = work * (sight.findings ? kHeldCostWithFindings : kHeldCost);
   credit_ = std::min(credit_ + kCreditPerFrame + 1 - cost, kMostCredit);
-  if (credit_ < 0) rest_ = kRestInDebt;
+  if (credit_ >= kMostCredit / 2) debts_ = 0;
+  if (credit_ >= 0) return;
+  rest_ = kFirstRestInDebt << debts_;
+  debts_ = std::min(debts_ + 1, kMostRestDoublings);
+  credit_ = kCreditAfterDebt;
 }
 
 void Governor::sampled(const Comparison& comparison) {

@@ -66,6 +66,7 @@ class Governor {
   int near_misses_ = 0;   // in a row, since the last sample
 
   int rest_ = 0;        // dense frames to go
+  int debts_ = 0;       // since reuse last paid well
   double credit_ = 12;  // dense frames' worth of work that trying may yet lose
   double checks_ = 12;  // samples that near misses may yet ask for
 };
