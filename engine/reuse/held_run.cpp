@@ -135,6 +135,7 @@ class HeldRun::State {
 
   void renew(int buffer) {
     changes_[buffer].extent = Changes::Extent::all;
+    changes_[buffer].taken.clear();
     changes_[buffer].stale.clear();
   }
 
