@@ -228,7 +228,14 @@ Pending rearranging_layer(Builder& builder, View input, const Arrangement& arran
                      .scales = std::vector(channels, 1.0F),
                      .bias = std::vector(channels, 0.0F)};
   const Form form = input.form;
-  Pending moved = dense_layer(builder, std::move(input), ones, {}, form, arrangement);
+  // The last cell of a row may reach past its end, where a NaN would survive its weight of zero.
+  Window2d window;
+  if (!holds_bytes(builder, input) &&
+      std::ranges::any_of(input.lanes, [](const Lane& lane) { return lane.source.step_x != 0; })) {
+    window.pads.right =
+        (arrangement.cell_pixels - form.width % arrangement.cell_pixels) % arrangement.cell_pixels;
+  }
+  Pending moved = dense_layer(builder, std::move(input), ones, window, form, arrangement);
   moved.layer->step->info.multiplications = 0;
   return moved;
 }

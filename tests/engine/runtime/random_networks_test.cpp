@@ -54,7 +54,7 @@ TEST(RandomNetworks, QuantizedOnesMatchThePlainOperatorsOnEveryInstructionSet) {
 }
 
 TEST(RandomNetworks, PixelsGiveWhatTheirFloatsGive) {
-  for (unsigned seed = 0; seed < seed_count(100) && !HasFailure(); ++seed) {
+  for (unsigned seed = 0; seed < seed_count(200) && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     const bool quantized = seed % 2 == 1;
     const Graph graph = random_network(seed, quantized, 3);
