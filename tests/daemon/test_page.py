@@ -10,8 +10,8 @@ import threading
 import cv2
 import numpy as np
 import pytest
-from browser import Browser
 from service import free_port, wait_until
+from toy_scenes import card_with
 from toys import colour_card, colour_clip
 
 MARKUP = '<img src=x onerror="document.title=1">'
@@ -25,28 +25,10 @@ def process(frame):
 """
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    with Browser() as browser:
-        yield browser
-
-
-@pytest.fixture
-def browser(chromium):
-    chromium.resize(1200, 900)
-    yield chromium
-    chromium.get("about:blank")
-    chromium.complaints()
-
-
 @pytest.fixture
 def stream(tmp_path):
     files = {"source": colour_clip(tmp_path, frames=1, fps=10), "model": colour_card(tmp_path)}
     return {"name": "gate", "loop": True, "realtime": True, **files}
-
-
-def edit_card(card, **keys):
-    card.write_text(json.dumps(json.loads(card.read_text()) | keys))
 
 
 def post(service, path, request, headers=FROM_THE_PAGE):
@@ -95,6 +77,24 @@ def test_shows_each_stream_with_its_boxes_zones_and_figures(service, browser, st
     service.start([stream], subscribe=False)
     browser.wait_for("#picture", "gate: red", ARIA)
     assert browser.each("#trouble", "e.hidden") == [True]
+
+
+def test_shows_disagreements_with_names_as_text_at_any_width(service, browser, stream, tmp_path):
+    served = colour_card(tmp_path, "served", gain=0.1)  # too unsure to report anything
+    for card in (stream["model"], served):
+        card_with(card, card, labels=[MARKUP, "green", "blue"], name=MARKUP + "w" * 80)
+    card_with(served, served, reference=stream["model"].name)
+    browser.get(service.start([stream | {"model": served}], http=True, audit={"budget": 1}).url)
+    browser.wait_for("figcaption", f"FP32: {MARKUP} 1.00")
+    browser.wait_for("#versions", MARKUP)
+    browser.wait_for("#trend circle.published_agreement", "0.0%")
+    assert browser.each("main img") == [] and browser.title == "Spotter"
+    assert browser.complaints() == []
+    for width in (340, 1400):
+        browser.resize(width, 800)
+        assert browser.each("html", "e.scrollWidth - e.clientWidth") == [0]
+        left, right = browser.each(".pair:first-child canvas", "e.getBoundingClientRect().toJSON()")
+        assert left["top"] == right["top"] and left["right"] < right["left"]
 
 
 def test_no_picture_is_encoded_while_nobody_watches(service, stream):
