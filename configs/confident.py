@@ -1,10 +1,9 @@
-"""Labels an event only where the model is more than 80% sure."""
+from typing import Any
 
 
-def process(frame):
-    events = []
-    for label in frame.labels:
-        if label.confidence > 0.8:
-            label.label = f"{label.label} event"
-            events.append(label)
+def process(frame: Any) -> list[Any]:
+    """Labels an event only where the model is more than 80% sure."""
+    events = [label for label in frame.labels if label.confidence > 0.8]
+    for label in events:
+        label.label = f"{label.label} event"
     return events

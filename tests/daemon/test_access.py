@@ -30,7 +30,11 @@ def test_by_default_only_private_socket_files_listen(service, endless):
 @pytest.mark.parametrize("shared", ["state_dir", "publish", "control", "http"])
 def test_a_second_daemon_takes_nothing_over(service, endless, tmp_path, shared):
     service.start([endless("gate")], http=True)
-    taken = {"state_dir": service.state, "publish": service.labels_endpoint, "control": service.control_endpoint}
+    taken = {
+        "state_dir": service.state,
+        "publish": service.labels_endpoint,
+        "control": service.control_endpoint,
+    }
     second = Service(tmp_path / "second")
     second.configure([], **{shared: (taken | service.keys)[shared]})
     result = subprocess.run([SPOTTERD, "--config", second.config], capture_output=True, text=True, timeout=60)

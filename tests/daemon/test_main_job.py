@@ -19,7 +19,9 @@ def expected_labels(card, video, width, height):
     """For each frame."""
     detector = Detector(card)
     shape, frames = (detector.side, detector.side, 3), []
-    with subprocess.Popen([BUILD / "test-bin" / "served_inputs", card, video], stdout=subprocess.PIPE) as feed:
+    with subprocess.Popen(
+        [BUILD / "test-bin" / "served_inputs", card, video], stdout=subprocess.PIPE
+    ) as feed:
         while pixels := feed.stdout.read(np.prod(shape)):
             frames.append(detector.detect(np.frombuffer(pixels, np.uint8).reshape(shape), width, height))
     assert feed.returncode == 0
@@ -32,7 +34,9 @@ def opening(data, tmp_path_factory):
     path = tmp_path_factory.mktemp("opening") / "opening.mp4"
     cut = ["!", "qtdemux", "!", "h264parse", "!", "identity", "eos-after=16", "!", "mp4mux", "!", "filesink"]
     source = data / "video" / "pedestrians-1080p.mp4"
-    subprocess.run(["gst-launch-1.0", "-q", "filesrc", f"location={source}", *cut, f"location={path}"], check=True)
+    subprocess.run(
+        ["gst-launch-1.0", "-q", "filesrc", f"location={source}", *cut, f"location={path}"], check=True
+    )
     return path
 
 
@@ -41,7 +45,9 @@ def check_main_job(service, data, video, width, height, over_rtsp):
     expected = {model: expected_labels(card, video, width, height) for model, card in cards.items()}
     with Camera(file=video) if over_rtsp else contextlib.nullcontext() as camera:
         source = camera.url if camera else video
-        service.start([{"name": m, "source": source, "model": c, "threshold": PARTNER_SCORE} for m, c in cards.items()])
+        service.start(
+            [{"name": m, "source": source, "model": c, "threshold": PARTNER_SCORE} for m, c in cards.items()]
+        )
         for model in MODELS:
             service.subscriber.event(model, "up")
             service.subscriber.event(model, "down" if camera else "end", timeout=600)
@@ -54,9 +60,13 @@ def check_main_job(service, data, video, width, height, over_rtsp):
             assert len(messages) + service.status(model)["dropped"] >= len(frames)
         else:
             assert [m["frame"] for m in messages] == list(range(len(frames)))
-        assert {(m["width"], m["height"], m["model"]["precision"]) for m in messages} == {(width, height, "int8")}
+        assert {(m["width"], m["height"], m["model"]["precision"]) for m in messages} == {
+            (width, height, "int8")
+        }
         verdicts = [v for m in messages for v in partnered(m["labels"], frames[m["frame"]])]
-        print(f"{model}: {len(messages)} of {len(frames)} frames, {np.mean(verdicts):.4f} of {len(verdicts)} agree")
+        print(
+            f"{model}: {len(messages)} of {len(frames)} frames, {np.mean(verdicts):.4f} of {len(verdicts)} agree"
+        )
         assert len(verdicts) > len(messages) / 2
         assert np.mean(verdicts) >= 0.98
     return len(frames)

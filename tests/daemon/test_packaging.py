@@ -29,7 +29,15 @@ def test_the_unit_is_valid_and_hardened(prefix, tmp_path):
 
 
 def test_a_program_builds_against_the_installed_library(prefix, tmp_path, service, toy):
-    run("cmake", "-S", ROOT / "clients/cpp/example", "-B", tmp_path / "b", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run(
+        "cmake",
+        "-S",
+        ROOT / "clients/cpp/example",
+        "-B",
+        tmp_path / "b",
+        "-GNinja",
+        f"-DCMAKE_PREFIX_PATH={prefix}",
+    )
     run("cmake", "--build", tmp_path / "b")
     service.start([toy("gate", wait_for_subscriber=True)], subscribe=False)
     assert run(tmp_path / "b/print_labels", service.config, timeout=60).startswith("gate 0 red")

@@ -33,7 +33,9 @@ def test_a_file_plays_without_any_subscriber_in_the_end(service, toy):
 def test_every_kind_of_message_fits_the_schema_and_a_bad_stream_harms_no_other(service, toy, tmp_path):
     (tmp_path / "noise.mp4").write_bytes(b"not video" * 100)
     bad = [toy("no-model", model="nowhere.json"), toy("no-file", source="nowhere.mp4")]
-    service.start([toy("sure"), toy("unsure", threshold=1), toy("noise", source=tmp_path / "noise.mp4"), *bad])
+    service.start(
+        [toy("sure"), toy("unsure", threshold=1), toy("noise", source=tmp_path / "noise.mp4"), *bad]
+    )
     seen = service.subscriber
     seen.event("sure", "end")
     assert "noise.mp4" in seen.event("noise", "failed")["text"]
@@ -96,14 +98,20 @@ def test_watch_and_the_example_subscriber_print_a_file_to_its_end(service, toy):
     assert 'did you mean "text"' in service.spotter("watch", "texd", "--until-end", status=1).stderr
 
     service.reload([toy("example", wait_for_subscriber=True)])
-    output = subprocess.check_output([BUILD / "test-bin" / "print_labels", service.config], text=True, timeout=60)
-    assert [line.split()[:3] for line in output.splitlines()] == [["example", str(i), COLOURS[i % 3]] for i in range(5)]
+    output = subprocess.check_output(
+        [BUILD / "test-bin" / "print_labels", service.config], text=True, timeout=60
+    )
+    assert [line.split()[:3] for line in output.splitlines()] == [
+        ["example", str(i), COLOURS[i % 3]] for i in range(5)
+    ]
 
 
 def test_watch_says_when_no_daemon_is_there_and_status_fails_at_once(service):
     service.configure([])
     assert "no spotterd listens" in service.spotter("status", status=1).stderr
-    with subprocess.Popen([SPOTTER, "watch", "--config", service.config], stderr=subprocess.PIPE, text=True) as watch:
+    with subprocess.Popen(
+        [SPOTTER, "watch", "--config", service.config], stderr=subprocess.PIPE, text=True
+    ) as watch:
         first = watch.stderr.readline()
         service.start()
         second = watch.stderr.readline()

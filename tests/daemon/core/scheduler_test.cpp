@@ -55,7 +55,8 @@ TEST(Scheduler, SharesTimeAndNotTurns) {
   const auto light = std::make_shared<Greedy>(scheduler, 1ms, left);
   const auto heavy = std::make_shared<Greedy>(scheduler, 10ms, left);
   const auto gate = std::make_shared<Stuck>();
-  for (const auto& client : std::vector<std::shared_ptr<Scheduler::Client>>{gate, light, heavy}) scheduler.wake(client);
+  for (const auto& client : std::vector<std::shared_ptr<Scheduler::Client>>{gate, light, heavy})
+    scheduler.wake(client);
   gate->released.set_value();
   scheduler.wait_until_idle();
   EXPECT_NEAR(seconds(light->used), seconds(heavy->used), 0.15 + seconds(light->longest + heavy->longest));
