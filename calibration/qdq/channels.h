@@ -14,7 +14,7 @@ struct Channels {
   std::string tensor;
   int axis = 1;
 
-  auto operator<=>(const Channels&) const = default;
+  auto operator<=>(const Channels&) const = default;  // NOLINT(modernize-use-nullptr): it compares with 0
 };
 
 int channel_count(const engine::Graph& graph, const Channels& channels);

@@ -1,7 +1,6 @@
 #include "calibration/qdq/placement.h"
 
 #include <algorithm>
-#include <ranges>
 
 namespace spotter::calibration {
 namespace {
@@ -73,9 +72,9 @@ const std::string& Placement::pointwise_source(const std::string& tensor) const 
 
 void Placement::find_feeding_nodes() {
   for (const Layer& layer : layers_) feeding_.insert(layer.node);
-  for (const engine::Node& node : graph_.nodes | std::views::reverse) {
-    if (!feeding_.contains(&node)) continue;
-    for (const auto& input : node.inputs) feeding_.insert(wiring_.producer(input));
+  for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
+    if (!feeding_.contains(&*node)) continue;
+    for (const auto& input : node->inputs) feeding_.insert(wiring_.producer(input));
   }
 }
 

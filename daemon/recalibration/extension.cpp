@@ -1,7 +1,6 @@
 #include "daemon/recalibration/extension.h"
 
 #include <nlohmann/json.hpp>
-#include <ranges>
 
 #include "calibration/images/image.h"
 #include "common/error.h"
@@ -117,7 +116,8 @@ class RecalibrationExtension final : public Extension {
   Json versions_of(const Stream& stream) const {
     const Ledger::History history = history_of(stream);
     Json swaps = Json::array();
-    for (const Ledger::Swap& swap : history | std::views::reverse) {
+    for (auto newest = history.rbegin(); newest != history.rend(); ++newest) {
+      const Ledger::Swap& swap = *newest;
       swaps.push_back(
           {{"version", swap.version}, {"time", swap.time}, {"report", files_.report(swap.version)}});
     }
@@ -171,7 +171,8 @@ class RecalibrationExtension final : public Extension {
   // A version with damaged files must not keep a stream from running, nor from going further back.
   NetworkPtr latest_whole(const std::string& stream, const Ledger::History& history,
                           const NetworkPtr& configured) const {
-    for (const Ledger::Swap& swap : history | std::views::reverse) {
+    for (auto newest = history.rbegin(); newest != history.rend(); ++newest) {
+      const Ledger::Swap& swap = *newest;
       try {
         return files_.load(swap.version, configured);
       } catch (const std::exception& error) {

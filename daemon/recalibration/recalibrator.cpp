@@ -34,6 +34,7 @@ struct Recalibrator::Run {
   Json report;
 };
 
+// NOLINTNEXTLINE(bugprone-exception-escape): an empty Json allocates nothing
 struct Recalibrator::Outcome {
   Json report;
   std::map<NetworkPtr, NetworkPtr> replacements;  // by configured model
@@ -148,7 +149,7 @@ void Recalibrator::conclude(Run& run, const Outcome& outcome) {
       state = "would_swap";
       text = fmt::format("version {} would be swapped in", version);
     } else {
-      swap(run, outcome);
+      swap_in(run, outcome);
       state = "swapped";
       text = fmt::format("version {} is running now", version);
     }
@@ -160,7 +161,7 @@ void Recalibrator::conclude(Run& run, const Outcome& outcome) {
 }
 
 // The ledger comes first: after a crash between the two, the daemon starts on the accepted model.
-void Recalibrator::swap(const Run& run, const Outcome& outcome) {
+void Recalibrator::swap_in(const Run& run, const Outcome& outcome) {
   const std::string version = outcome.report.at("version");
   std::vector<std::string> changing;
   for (size_t i = 0; i < run.names.size(); ++i) {

@@ -38,7 +38,7 @@ class Recalibrator {
   void launch(const RunPointer& run);
   Outcome work(const RunPointer& run, const Json& order, const std::stop_token& stop) const;
   void conclude(Run& run, const Outcome& outcome);
-  void swap(const Run& run, const Outcome& outcome);
+  void swap_in(const Run& run, const Outcome& outcome);
   void end(Run& run, const std::string& state, const std::string& text);
   void announce(const Run& run, const std::string& event, Severity severity) const;
 

@@ -60,7 +60,7 @@ FinishKernel among(Operand operand) {
 }  // namespace
 
 FinishKernel choose_one_pass(const Finish& finish) {
-  using enum Operand;
+  using enum OnePass::Operand;
   using enum Storage;
   const auto form = one_pass_form(finish);
   if (!form) return nullptr;

@@ -13,6 +13,7 @@ using Piece = CopyStep::Piece;
 Piece piece_of(const Strided& from, const Strided& to) {
   const auto size = static_cast<std::int64_t>(size_of(to.element));
   std::vector<StridedCopy::Axis> axes;
+  axes.reserve(to.layout.rank());
   for (int axis = 0; axis < to.layout.rank(); ++axis) {
     axes.push_back({to.layout.shape[axis], from.layout.strides[axis] * size, to.layout.strides[axis] * size});
   }

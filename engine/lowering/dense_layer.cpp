@@ -257,10 +257,10 @@ Pending dense_layer(Builder& builder, View input, const Filters& filters, const 
     sums->weights.push_back(packer.pack(block));
     step.info.weight_bytes += static_cast<std::int64_t>(sums->weights.back().bytes);
   }
-  layer->largest_sum *= 255.0F * (input.form.channels / filters.groups) * window.height * window.width;
+  const int depth = input.form.channels / filters.groups * window.height * window.width;
+  layer->largest_sum *= 255.0F * depth;
   step.operations = step.info.weight_bytes / 64;
-  step.info.multiplications = element_count(form.layout.shape) * (input.form.channels / filters.groups) *
-                              window.height * window.width;
+  step.info.multiplications = element_count(form.layout.shape) * depth;
   step.sums = std::move(sums);
   step.paddings = std::move(paddings);
   pad_from(step, filters.padding_buffer);

@@ -58,7 +58,7 @@ struct Place {
   std::int64_t byte = 0;
 
   std::int64_t in(const Buffer& buffer) const { return row * buffer.row_bytes() + byte; }
-  auto operator<=>(const Place&) const = default;
+  auto operator<=>(const Place&) const = default;  // NOLINT(modernize-use-nullptr): it compares with 0
 };
 
 }  // namespace spotter::engine

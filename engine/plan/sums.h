@@ -20,7 +20,7 @@ struct Source {
   int shift_y = 0;
   int shift_x = 0;
 
-  auto operator<=>(const Source&) const = default;
+  auto operator<=>(const Source&) const = default;  // NOLINT(modernize-use-nullptr): it compares with 0
 };
 
 // The first and the last row and column that a cell reads, from its own pixel.

@@ -64,9 +64,7 @@ def check_main_job(service, data, video, width, height, over_rtsp):
             (width, height, "int8")
         }
         verdicts = [v for m in messages for v in partnered(m["labels"], frames[m["frame"]])]
-        print(
-            f"{model}: {len(messages)} of {len(frames)} frames, {np.mean(verdicts):.4f} of {len(verdicts)} agree"
-        )
+        print(f"{model}: {len(messages)} of {len(frames)} frames, agreement {np.mean(verdicts):.4f}")
         assert len(verdicts) > len(messages) / 2
         assert np.mean(verdicts) >= 0.98
     return len(frames)

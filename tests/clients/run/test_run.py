@@ -153,9 +153,17 @@ def test_max_fps_spares_the_decoder_and_gives_true_frames(tmp_path, encoder, max
         f"{ball} ! video/x-raw,format=I420,width=128,height=128,framerate=10/1 ! {encoder}", tmp_path / "a"
     )
     card = square_card(tmp_path)
-    every = {m["frame"]: m["labels"] for m in spotter_run(card, clip)[0]}
+    dense = ["--reuse", "off"]  # reused labels depend on the frames before
+    every = {m["frame"]: m["labels"] for m in spotter_run(card, clip, *dense)[0]}
     result = spotter(
-        "run", card, clip, "--json", "--max-fps", max_fps, env=os.environ | {"GST_DEBUG": "videodecoder:6"}
+        "run",
+        card,
+        clip,
+        "--json",
+        "--max-fps",
+        max_fps,
+        *dense,
+        env=os.environ | {"GST_DEBUG": "videodecoder:6"},
     )
     some = {m["frame"]: m["labels"] for m in map(json.loads, result.stdout.splitlines())}
     assert some.items() <= every.items() and all(some.values())

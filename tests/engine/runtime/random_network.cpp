@@ -153,9 +153,9 @@ class RandomNetwork {
         return coded(b_.op("Mul", {b_.op("Sigmoid", {conv(x, 1, 1, true)}), x}));
       case 12: {
         if (std::min(shape[2], shape[3]) < 2) return x;
-        std::vector<std::string> corners;
+        std::vector<std::string> corners(4);
         for (int i = 0; i < 4; ++i) {
-          corners.push_back(slice(slice(x, 2, i % 2, shape[2] / 2 * 2, 2), 3, i / 2, shape[3] / 2 * 2, 2));
+          corners[i] = slice(slice(x, 2, i % 2, shape[2] / 2 * 2, 2), 3, i / 2, shape[3] / 2 * 2, 2);
         }
         return concat(corners);
       }
