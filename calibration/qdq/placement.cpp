@@ -72,9 +72,10 @@ const std::string& Placement::pointwise_source(const std::string& tensor) const 
 
 void Placement::find_feeding_nodes() {
   for (const Layer& layer : layers_) feeding_.insert(layer.node);
-  for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
-    if (!feeding_.contains(&*node)) continue;
-    for (const auto& input : node->inputs) feeding_.insert(wiring_.producer(input));
+  for (size_t i = graph_.nodes.size(); i-- > 0;) {
+    const engine::Node& node = graph_.nodes[i];
+    if (!feeding_.contains(&node)) continue;
+    for (const auto& input : node.inputs) feeding_.insert(wiring_.producer(input));
   }
 }
 

@@ -116,8 +116,8 @@ class RecalibrationExtension final : public Extension {
   Json versions_of(const Stream& stream) const {
     const Ledger::History history = history_of(stream);
     Json swaps = Json::array();
-    for (auto newest = history.rbegin(); newest != history.rend(); ++newest) {
-      const Ledger::Swap& swap = *newest;
+    for (size_t place = history.size(); place-- > 0;) {
+      const Ledger::Swap& swap = history[place];
       swaps.push_back(
           {{"version", swap.version}, {"time", swap.time}, {"report", files_.report(swap.version)}});
     }
@@ -171,8 +171,8 @@ class RecalibrationExtension final : public Extension {
   // A version with damaged files must not keep a stream from running, nor from going further back.
   NetworkPtr latest_whole(const std::string& stream, const Ledger::History& history,
                           const NetworkPtr& configured) const {
-    for (auto newest = history.rbegin(); newest != history.rend(); ++newest) {
-      const Ledger::Swap& swap = *newest;
+    for (size_t place = history.size(); place-- > 0;) {
+      const Ledger::Swap& swap = history[place];
       try {
         return files_.load(swap.version, configured);
       } catch (const std::exception& error) {

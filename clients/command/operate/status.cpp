@@ -24,7 +24,7 @@ std::string model_text(const Json& model) {
 std::string reuse_text(const Json& stream) {
   const auto reuse = stream.find("reuse");
   if (reuse == stream.end()) return "-";
-  const std::string saved = fmt::format("{:.0f}%", 100 * reuse->value("saved", 0.0));
+  std::string saved = fmt::format("{:.0f}%", 100 * reuse->value("saved", 0.0));
   if (!reuse->contains("agreement")) return saved;
   return fmt::format("{}, agrees {:.3f}", saved, reuse->value("agreement", 0.0));
 }

@@ -44,7 +44,7 @@ std::pair<Layout, std::int64_t> part_of(const Layout& whole, const SliceRange& r
   return {part, offset};
 }
 
-Strided slice_array(Strided array, const SliceRange& range) {
+Strided slice_array(const Strided& array, const SliceRange& range) {
   const auto [layout, offset] = part_of(array.layout, range);
   return {array.buffer, array.offset + offset * static_cast<std::int64_t>(size_of(array.element)),
           array.element, layout};
