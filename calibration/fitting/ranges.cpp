@@ -119,6 +119,7 @@ float mean_rounding_loss(const std::vector<float>& samples, const Coding& coding
 std::vector<Coding> choose_codings(const std::vector<ChannelRecord>& records, const FitOptions& options,
                                    bool one_zero_point) {
   std::vector<Reach> reaches;
+  reaches.reserve(records.size());
   for (const ChannelRecord& record : records) reaches.push_back(reach_of(record, options.ranges));
   widen_quiet_channels(reaches, records, &Reach::below);
   widen_quiet_channels(reaches, records, &Reach::above);

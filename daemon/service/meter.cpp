@@ -29,10 +29,11 @@ Rates Meter::rates(const std::string& stream) const {
   const Sample& last = samples_.back();
   // The stream may be younger than the oldest sample, or have been removed and added again.
   const Sample* first = &last;
-  for (auto older = samples_.rbegin(); older != samples_.rend(); ++older) {
-    const auto counts = older->streams.find(stream);
-    if (counts == older->streams.end() || counts->second.frames > first->streams.at(stream).frames) break;
-    first = &*older;
+  for (size_t i = samples_.size(); i-- > 0;) {
+    const Sample& older = samples_[i];
+    const auto counts = older.streams.find(stream);
+    if (counts == older.streams.end() || counts->second.frames > first->streams.at(stream).frames) break;
+    first = &older;
   }
   if (first == &last) return {};
   const Counts& from = first->streams.at(stream);
