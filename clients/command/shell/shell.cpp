@@ -88,8 +88,8 @@ ExitStatus parse_and_run(std::span<const CommandEntry> commands, int argc, char*
   std::vector<std::string> names;
   for (const CommandEntry& entry : commands) {
     names.emplace_back(entry.name);
-    Subcommand& added =
-        subcommands.emplace_back(entry.make(), Options(), app.add_subcommand(entry.name, entry.summary));
+    Subcommand& added = subcommands.emplace_back(
+        Subcommand{entry.make(), Options(), app.add_subcommand(entry.name, entry.summary)});
     added.command->declare(added.options);
     for (const Option& option : added.options.all()) {
       std::visit([&](auto* target) { return bind_option(*added.parser, option, target); }, option.target)
