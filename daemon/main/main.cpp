@@ -9,6 +9,7 @@
 #include "daemon/main/extensions.h"
 #include "daemon/recalibration/child_process.h"
 #include "daemon/recalibration/order.h"
+#include "daemon/service/heap.h"
 #include "daemon/service/service.h"
 #include "daemon/service/signals.h"
 
@@ -68,6 +69,7 @@ void allow_all_descriptors() {
 }
 
 int serve(const Arguments& arguments) {
+  limit_heap_arenas();
   set_up_logging();
   if (arguments.check) return check_config(arguments.config, arguments.shard, arguments.json) ? 0 : 1;
   catch_signals();

@@ -1,9 +1,8 @@
 // The service's start, its loop and its stop.
 #include "daemon/service/service.h"
 
-#include <malloc.h>
-
 #include "daemon/endpoint/frames.h"
+#include "daemon/service/heap.h"
 #include "daemon/service/report.h"
 #include "daemon/service/signals.h"
 #include "daemon/sockets/instance_lock.h"
@@ -88,10 +87,9 @@ void Service::tick() {
     next_heartbeat_ = now + std::chrono::duration_cast<Clock::duration>(interval) - kTick / 2;
     send_heartbeat(false);
   }
-  // Reconnections and reloads leave free memory in the arenas of threads that have ended.
   if (now >= next_trim_) {
     next_trim_ = now + kTrimInterval;
-    ::malloc_trim(0);
+    trim_heap();
   }
 }
 
