@@ -21,7 +21,7 @@ spotter_sources(spotterd main)
 target_link_libraries(spotterd PRIVATE spotter_service)
 
 # Extensions, each with a row in main/extensions.cpp.
-pkg_check_modules(Mosquitto REQUIRED IMPORTED_TARGET libmosquitto)
+pkg_check_modules(Mosquitto REQUIRED IMPORTED_TARGET libmosquitto libcrypto)
 spotter_library(spotter_mqtt FOLDERS mqtt PUBLIC spotter_daemon_core PRIVATE PkgConfig::Mosquitto)
 add_subdirectory(page)
 target_link_libraries(spotterd PRIVATE spotter_mqtt spotter_page)

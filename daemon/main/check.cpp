@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "daemon/main/unit_access.h"
+#include "daemon/mqtt/mqtt.h"
 #include "daemon/service/loader.h"
 
 namespace spotter::daemon {
@@ -17,6 +18,7 @@ struct Verdict {
 };
 
 Verdict examine(const Config& config) {
+  check_mqtt(config);
   Verdict verdict{.streams = config.streams.size()};
   Models models;
   Loader loader(models, [](const StreamConfig&, NetworkPtr configured) { return configured; });

@@ -1,6 +1,7 @@
 #include "daemon/mqtt/broker_link.h"
 
 #include <mosquitto.h>
+#include <openssl/x509_vfy.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -26,6 +27,12 @@ std::string describe_failure(int status) {
   return status == MOSQ_ERR_ERRNO ? system_message() : mosquitto_strerror(status);
 }
 
+// libmosquitto reads the file only when it connects.
+bool holds_certificates(const std::filesystem::path& file) {
+  const std::unique_ptr<X509_STORE, void (*)(X509_STORE*)> store(X509_STORE_new(), X509_STORE_free);
+  return X509_STORE_load_file(store.get(), file.c_str()) == 1;
+}
+
 BrokerLink& link_of(void* context) { return *static_cast<BrokerLink*>(context); }
 
 }  // namespace
@@ -34,6 +41,11 @@ BrokerLink::BrokerLink(MqttOptions options, std::string presence_topic)
     : options_(std::move(options)), presence_topic_(std::move(presence_topic)), outbox_(options_.queue) {
   mosquitto_lib_init();
   new_client();  // refuses unusable options before the first frame
+  if (!options_.ca_file.empty() && !holds_certificates(options_.ca_file)) {
+    fail(
+        "mqtt.ca_file: {} holds no certificate in PEM form; `openssl x509 -inform der` converts a binary one",
+        options_.ca_file.string());
+  }
 }
 
 BrokerLink::Status BrokerLink::status() const {

@@ -74,6 +74,11 @@ class Mqtt final : public Extension, public Output {
 
 }  // namespace
 
+void check_mqtt(const Config& config) {
+  if (!config.mqtt) return;
+  in_context(config.file.string(), [&] { const BrokerLink unused(*config.mqtt, config.mqtt->prefix + '/'); });
+}
+
 std::unique_ptr<Extension> make_mqtt(Host& host) {
   const Config& config = host.config();
   if (!config.mqtt) return nullptr;

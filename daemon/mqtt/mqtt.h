@@ -7,4 +7,7 @@ namespace spotter::daemon {
 // Passes the messages on to an MQTT broker.
 std::unique_ptr<Extension> make_mqtt(Host& host);
 
+// Throws for options that make_mqtt() would refuse. It opens no connection.
+void check_mqtt(const Config& config);
+
 }  // namespace spotter::daemon

@@ -168,8 +168,12 @@ def test_tls_and_the_password_are_checked(service, broker, tmp_path):
     assert "certificate" in outcome(other, "sésame")
     assert "sésame" not in service.log
 
-    service.configure([], mqtt=broker.options | {"ca_file": "absent.pem"})
-    result = subprocess.run(
-        [SPOTTERD, "--config", service.config], capture_output=True, text=True, timeout=60
-    )
-    assert result.returncode == 1 and "absent.pem" in result.stderr
+
+@pytest.mark.parametrize("arguments", [[], ["--check"]])
+@pytest.mark.parametrize(("name", "cause"), [("absent.pem", "cannot read"), ("ca.key", "no certificate")])
+def test_an_unusable_ca_file_is_refused(service, broker, tmp_path, arguments, name, cause):
+    make_certificate(tmp_path, "ca")
+    service.configure([], mqtt=broker.options | {"ca_file": tmp_path / name})
+    command = [SPOTTERD, "--config", service.config, *arguments]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert result.returncode == 1 and name in result.stderr and cause in result.stderr
