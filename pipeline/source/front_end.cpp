@@ -44,6 +44,12 @@ void read_from_file(FrontEnd& front, const Location& location) {
   link_elements(last, front.decodebin);
 }
 
+// For an element's own timeouts, which must not come before the source's deadlines.
+guint patience_s(const SourceOptions& options) {
+  return static_cast<guint>(
+      std::min(std::ceil(options.connect_timeout_s + options.silence_timeout_s), 3600.0));
+}
+
 void log_in(GstElement* source, const Location& location) {
   g_object_set(source, "location", location.target.c_str(), nullptr);
   if (location.user.empty()) return;
@@ -66,6 +72,8 @@ void read_from_rtsp(FrontEnd& front, const Location& location, const SourceOptio
   gst_util_set_object_arg(G_OBJECT(front.source), "protocols", tcp ? "tcp" : "udp+udp-mcast");
   // TCP keeps packets in order, so there is nothing to wait for.
   g_object_set(front.source, "latency", tcp ? 0 : options.latency_ms, nullptr);
+  const guint64 patience_us = guint64{patience_s(options)} * G_USEC_PER_SEC;
+  g_object_set(front.source, "timeout", patience_us, "tcp-timeout", patience_us, nullptr);
   g_signal_connect(front.source, "select-stream", G_CALLBACK(is_video_stream), nullptr);
 
   // Where even decoding cannot keep up, packets would pile up in rtspsrc without bound.
@@ -129,9 +137,7 @@ GstElement* add_http_source(GstElement* pipeline, const Location& location, cons
   GstElement* source = add_element(pipeline, "souphttpsrc");
   log_in(source, location);
   // The timeout is for files. A camera meets the source's own deadlines first.
-  const auto timeout =
-      static_cast<guint>(std::min(std::ceil(options.connect_timeout_s + options.silence_timeout_s), 3600.0));
-  g_object_set(source, "timeout", timeout, "retries", 0, "blocksize", 1 << 16, nullptr);
+  g_object_set(source, "timeout", patience_s(options), "retries", 0, "blocksize", 1 << 16, nullptr);
   return source;
 }
 

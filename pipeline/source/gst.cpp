@@ -23,12 +23,20 @@ void rank_va_decoders() {
   gst_plugin_feature_list_free(features);
 }
 
+// rtspsrc forgets its sequence number before its threads have stopped, and complains if a stream begins or
+// ends just then. The event keeps a valid number of its own, so nothing is wrong.
+void log_unless_harmless(const char* domain, GLogLevelFlags level, const char* text, gpointer) {
+  if (g_str_has_prefix(text, "gst_event_set_seqnum: assertion 'seqnum != GST_SEQNUM_INVALID'")) return;
+  g_log_default_handler(domain, level, text, nullptr);
+}
+
 }  // namespace
 
 void start_gstreamer() {
   static std::once_flag once;
   std::call_once(once, [] {
     gst_init(nullptr, nullptr);
+    g_log_set_handler("GStreamer", G_LOG_LEVEL_CRITICAL, log_unless_harmless, nullptr);
     gst_pb_utils_init();
     rank_va_decoders();
   });

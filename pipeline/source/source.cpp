@@ -17,8 +17,6 @@ namespace {
 using Clock = Playback::Clock;
 using Seconds = std::chrono::duration<double>;
 
-// How far a file is decoded ahead of its reader.
-constexpr int kFramesAhead = 2;
 // Between the starts of two attempts. The longest keeps a camera's return within a few seconds.
 constexpr Seconds kFirstRetry{0.25};
 constexpr Seconds kLongestRetry{2};
@@ -218,9 +216,8 @@ class Source::Runner final : Playback::Listener {
     if (facts_.endless || options_.realtime) {
       counts_.dropped += static_cast<std::int64_t>(std::erase_if(items_, is_frame));
     } else {
-      for_decoder_.wait(lock, [&] {
-        return std::ranges::count_if(items_, is_frame) < kFramesAhead || stopping_ || ending_;
-      });
+      // With the frame that waits here, a file is decoded two ahead of its reader.
+      for_decoder_.wait(lock, [&] { return std::ranges::none_of(items_, is_frame) || stopping_ || ending_; });
     }
     if (stopping_) return;
     frame.stamp.index = counts_.decoded++;

@@ -9,6 +9,7 @@
 #include "common/descriptor.h"
 #include "common/files.h"
 #include "pipeline/input/resampler.h"
+#include "pipeline/source/gst.h"
 #include "pipeline/source/rate_limit.h"
 #include "tests/pipeline/source/clips.h"
 
@@ -251,6 +252,17 @@ TEST(PrintableLocation, HidesCredentialsWhereverCamerasPutThem) {
   for (const char* bad : {"rtsp://admin:hun/ter2@127.0.0.1/a", "gst:fakesrc password=ter2"}) {
     EXPECT_THAT(testing::error_of([&] { check_source({bad}); }), Not(HasSubstr("ter2")));
   }
+}
+
+TEST(GStreamerLog, LeavesOutOnlyTheComplaintOfAStoppingCamera) {
+  start_gstreamer();
+  GstEvent* end = gst_event_new_eos();
+  ::testing::internal::CaptureStderr();
+  gst_event_set_seqnum(end, GST_SEQNUM_INVALID);
+  gst_event_get_seqnum(nullptr);
+  EXPECT_THAT(::testing::internal::GetCapturedStderr(),
+              AllOf(HasSubstr("gst_event_get_seqnum"), Not(HasSubstr("gst_event_set_seqnum"))));
+  gst_event_unref(end);
 }
 
 }  // namespace
