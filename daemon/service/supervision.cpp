@@ -17,7 +17,13 @@ Supervision::Supervision(Scheduler& scheduler) : scheduler_(scheduler) {
 }
 
 void Supervision::ready(const std::string& status) { sd_notifyf(0, "READY=1\nSTATUS=%s", status.c_str()); }
-void Supervision::reloading() { sd_notify(0, "RELOADING=1"); }
+
+// systemd tells by the time which of its reload requests is meant.
+void Supervision::reloading() {
+  const auto now = std::chrono::duration_cast<std::chrono::microseconds>(Clock::now().time_since_epoch());
+  sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%lld", static_cast<long long>(now.count()));
+}
+
 void Supervision::stopping() { sd_notify(0, "STOPPING=1"); }
 
 bool Supervision::healthy() const {
