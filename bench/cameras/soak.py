@@ -2,8 +2,8 @@
 
 The cameras take the videos in turn. Each round reloads the configuration, swaps a model, captures,
 recalibrates and rolls back, and lets subscribers come, stall and go. The first fifth of the time is
-warm-up; growth is from the median of the second fifth to that of the last. It fails on growth past the
-limit, on a gap in a stream's messages, on a camera that gets no turn, and on an unclean exit.
+warm-up; growth is from the second fifth to the last. It fails on growth past the limit, on a gap in a
+stream's messages, on a camera that gets no turn, on too few recalibrations, and on an unclean exit.
 """
 
 import argparse
@@ -30,7 +30,8 @@ class Soak:
         self.service, self.urls, self.options = service, urls, options
         self.counts: Counter[str] = Counter()
         self.next_seq: dict[str, int] = {}
-        self.samples: list[dict[str, int]] = []
+        self.samples: list[dict[str, int]] = []  # of this round
+        self.rounds: list[dict[str, float]] = []  # their medians
 
     def streams(self, round_: int) -> list[dict[str, object]]:
         streams: list[dict[str, object]] = [
@@ -56,6 +57,8 @@ class Soak:
                     self.next_seq[topic] = message["seq"] + 1
                 elif topic.startswith("events/"):
                     self.counts[" ".join(filter(None, [message["event"], message.get("state")]))] += 1
+                    if message["event"] in ("recalibration", "down", "failed", "error"):
+                        print(f"{message['stream']}: {message['text']}", file=sys.stderr)
             messages.clear()
 
     def recalibrate(self) -> None:
@@ -83,21 +86,25 @@ class Soak:
                 self.service.get("/metrics")
         load = self.service.status()["load"]
         self.counts["rounds overloaded"] += load["overloaded"]
+        self.rounds.append({key: statistics.median(s[key] for s in self.samples) for key in self.samples[0]})
+        self.samples.clear()
         print(
-            f"round {number + 1}: {self.samples[-1]}, {load['fps']} of {load['wanted_fps']} fps",
+            f"round {number + 1}: {self.rounds[-1]}, {load['fps']} of {load['wanted_fps']} fps",
             file=sys.stderr,
         )
 
     def verdict(self) -> dict[str, object]:
-        fifth = len(self.samples) // 5
+        # Odd rounds hold one more model, and each fifth has as many of them as of even ones.
+        fifth = len(self.rounds) // 5
         early, late = (
-            {key: statistics.median(sample[key] for sample in part) for key in self.samples[0]}
-            for part in (self.samples[fifth : 2 * fifth], self.samples[-fifth:])
+            {key: statistics.mean(usage[key] for usage in part) for key in self.rounds[0]}
+            for part in (self.rounds[fifth : 2 * fifth], self.rounds[-fifth:])
         )
         growth = 100 * (late["bytes"] / early["bytes"] - 1)
         served = len(self.next_seq) == self.options.cameras + 1
+        recalibrated = self.counts["recalibration swapped"] >= self.options.recalibrations
         return {
-            "passed": growth < self.options.limit and not self.counts["gaps"] and served,
+            "passed": growth < self.options.limit and not self.counts["gaps"] and served and recalibrated,
             "growth_percent": round(growth, 2),
             "after_warm_up": early,
             "at_end": late,
@@ -115,6 +122,7 @@ def main() -> None:
     parser.add_argument("--cameras", type=int, default=16, choices=range(4, 257), metavar="N")
     parser.add_argument("--rounds", type=int, default=ROUNDS, choices=range(10, 10_000, 10), metavar="TENS")
     parser.add_argument("--limit", type=float, default=2, help="of growth, in percent")
+    parser.add_argument("--recalibrations", type=int, default=3, help="the fewest that must end in a swap")
     parser.add_argument(
         "--nice", type=int, default=0, help="lower the daemon's priority, and not the cameras'"
     )
