@@ -12,7 +12,13 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -fno-math-errno)
 
 set(SPOTTER_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+set(SPOTTER_KERNEL_OPTIONS -O3)
 if(SPOTTER_SANITIZE)
+  # Unrolled loops with a check on each access take minutes to compile.
+  set(SPOTTER_KERNEL_OPTIONS -DSPOTTER_UNROLL=)
+  if(SPOTTER_SANITIZE MATCHES fuzzer)
+    list(APPEND SPOTTER_KERNEL_OPTIONS -fno-sanitize=fuzzer-no-link)
+  endif()
   add_compile_options(-fsanitize=${SPOTTER_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
   add_link_options(-fsanitize=${SPOTTER_SANITIZE})
 endif()

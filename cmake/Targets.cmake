@@ -7,7 +7,8 @@ function(spotter_sources target)
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
     # Highway includes a *_simd.cpp file once for each instruction set, so it stands alone.
     file(GLOB simd ${folder}/*_simd.cpp)
-    set_source_files_properties(${simd} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O3)
+    set_source_files_properties(${simd} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                COMPILE_OPTIONS "${SPOTTER_KERNEL_OPTIONS}")
     target_sources(${target} PRIVATE ${sources})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

@@ -13,5 +13,7 @@
 
 // Highway always adds a target without vectors, which Spotter has no use for.
 #define SPOTTER_VECTOR_TARGET (HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128)
+#ifndef SPOTTER_UNROLL
 #define SPOTTER_UNROLL _Pragma("GCC unroll 16")
+#endif
 #define SPOTTER_EACH(index, count) SPOTTER_UNROLL for (int index = 0; index < (count); ++index)  // NOLINT
