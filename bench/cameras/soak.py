@@ -71,6 +71,12 @@ class Soak:
         answer = self.service.ask("recalibrate", stream=STUDIED, frames=16, allow_gaps=True, max_drop=1)
         self.counts["recalibrate refused at once"] += not answer["ok"]
 
+    def scrape(self) -> None:
+        try:
+            self.service.get("/metrics")
+        except OSError:  # on a starved machine, this client may be too slow for the server
+            self.counts["scrapes cut off"] += 1
+
     def round(self, number: int, seconds: float) -> None:
         end = time.monotonic() + seconds
         streams = self.streams(number)
@@ -83,7 +89,7 @@ class Soak:
                 with contextlib.closing(Subscriber(endpoint)) as visitor:
                     self.listen(max(seconds / 10, (end - time.monotonic()) / left))
                     visitor.read()
-                self.service.get("/metrics")
+                self.scrape()
         load = self.service.status()["load"]
         self.counts["rounds overloaded"] += load["overloaded"]
         self.rounds.append({key: statistics.median(s[key] for s in self.samples) for key in self.samples[0]})
