@@ -157,8 +157,8 @@ class Fitter {
     }
     for (const Channels& feature : features_) parameters.codings[feature];
     job.pool().for_each(features_.size(), [&](size_t i, int) {
-      parameters.codings.at(features_[i]) =
-          choose_codings(statistics_[i].records(), options_, read_by_products.contains(features_[i]));
+      const TensorUse use{placement_.depth(features_[i]), read_by_products.contains(features_[i])};
+      parameters.codings.at(features_[i]) = choose_codings(statistics_[i].records(), options_, use);
       job.advance();
     });
   }

@@ -1,5 +1,6 @@
 #include "calibration/fitting/input_moments.h"
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <random>
 
@@ -78,10 +79,12 @@ void InputMoments::sample(const engine::Tensor& input, size_t frame, std::vector
 void InputMoments::add(std::vector<float>& patches) {
   const size_t count = patches.size() / columns_;
   if (pivots_.empty()) pivots_.assign(patches.begin(), patches.begin() + columns_);
+  const auto length = static_cast<Eigen::Index>(columns_);
+  Eigen::VectorXf sums = Eigen::VectorXf::Zero(length);
   for (size_t start = 0; start < patches.size(); start += columns_) {
-    for (size_t column = 0; column < columns_; ++column)
-      sums_[column] += patches[start + column] -= pivots_[column];
+    sums += Eigen::VectorXf::Map(&patches[start], length) -= Eigen::VectorXf::Map(pivots_.data(), length);
   }
+  Eigen::VectorXd::Map(sums_.data(), length) += sums.cast<double>();
   for (Block& block : blocks_) {
     const float* columns = &patches[block.group * layer_.row_length() + block.first];
     const auto stride = static_cast<std::int64_t>(columns_);

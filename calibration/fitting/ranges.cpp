@@ -1,5 +1,6 @@
 #include "calibration/fitting/ranges.h"
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -13,9 +14,16 @@ constexpr float kDead = 1e-6f;
 constexpr float kLeastStep = 1e-12f;
 // So many values are expected past the largest that was seen, by this share of it on average.
 constexpr double kUnseenPeaks = 2;
-constexpr double kTailDecay = 0.15;
-// Peaks are where the objects are, so an error there counts more than one in the background.
-constexpr double kClippingWeight = 1.5;
+constexpr double kTailDecay = 0.2;
+// What an error in a peak counts beside one elsewhere. Early in a network, peaks are glints and sharp
+// edges, and many values share in each result. Just before the output they are the objects themselves.
+constexpr double kEarlyPeakWeight = 0.7;
+constexpr double kLastPeakWeight = 150;
+// The grids that are tried: each step is this much larger than the last.
+constexpr int kGrids = 14;
+constexpr float kGridGrowth = 1.02f;
+// A few samples favour a grid by chance, so each grid is charged this many evenly spread ones too.
+constexpr float kAssumedSamples = 16;
 
 // How far a channel reaches to each side of zero.
 struct Reach {
@@ -40,8 +48,11 @@ double clipping_error(const std::vector<float>& tail, double limit) {
   return error + kUnseenPeaks * unseen;
 }
 
+// Each layer between a tensor and the output halves what its peaks count.
+double peak_weight(int depth) { return kEarlyPeakWeight + std::ldexp(kLastPeakWeight, 1 - depth); }
+
 // The reach on one side at which rounding and clipping together lose least.
-float least_error_reach(const std::vector<float>& tail, float other_side, double count) {
+float least_error_reach(const std::vector<float>& tail, float other_side, double count, int depth) {
   // The tail holds nothing about what lies below its end. One that ends near its top has a hard limit,
   // such as that of ReLU6 or the dip of SiLU.
   if (tail.back() >= 0.99f * tail.front()) return tail.front();
@@ -49,17 +60,17 @@ float least_error_reach(const std::vector<float>& tail, float other_side, double
   double least = std::numeric_limits<double>::max();
   for (double limit = 3.0 * tail.front(); limit >= std::max(tail.back(), tail.front() / 4); limit *= 0.97) {
     const double step = (limit + other_side) / kLevels;
-    const double error = count * step * step / 12 + kClippingWeight * clipping_error(tail, limit);
+    const double error = count * step * step / 12 + peak_weight(depth) * clipping_error(tail, limit);
     if (error < least) std::tie(least, best) = std::pair(error, limit);
   }
   return static_cast<float>(best);
 }
 
-Reach reach_of(const ChannelRecord& record, RangeMethod method) {
+Reach reach_of(const ChannelRecord& record, RangeMethod method, int depth) {
   const Reach seen{record.lows.front(), record.highs.front()};
   if (method != RangeMethod::least_error) return seen;
-  return {least_error_reach(record.lows, seen.above, record.count),
-          least_error_reach(record.highs, seen.below, record.count)};
+  return {least_error_reach(record.lows, seen.above, record.count, depth),
+          least_error_reach(record.highs, seen.below, record.count, depth)};
 }
 
 bool rarely_fires(const ChannelRecord& record) {
@@ -93,8 +104,8 @@ Coding coding_around(const Reach& reach, int zero_point) {
   return {std::max(step, kLeastStep), static_cast<std::uint8_t>(zero_point)};
 }
 
-Coding free_coding(const Reach& reach) {
-  const float step = std::max(reach.width() / kLevels, kLeastStep);
+Coding free_coding(const Reach& reach, float stretch = 1) {
+  const float step = std::max(stretch * reach.width() / kLevels, kLeastStep);
   return {step, static_cast<std::uint8_t>(std::lround(reach.below / step))};
 }
 
@@ -107,34 +118,52 @@ int best_shared_zero_point(const std::vector<Reach>& reaches) {
   return static_cast<int>(std::ranges::min_element(coarseness) - coarseness.begin());
 }
 
-// Values that crowd into a few steps, as below SiLU's zero, do not round evenly up and down.
-float mean_rounding_loss(const std::vector<float>& samples, const Coding& coding) {
-  double lost = 0;
-  for (const float sample : samples) lost += sample / coding.step - std::rint(sample / coding.step);
-  return static_cast<float>(lost / samples.size()) * coding.step;
+Eigen::ArrayXf rounding_losses(const std::vector<float>& samples, const Coding& coding) {
+  const Eigen::ArrayXf steps = Eigen::ArrayXf::Map(samples.data(), std::ssize(samples)) / coding.step;
+  return (steps - steps.rint()) * coding.step;
+}
+
+// Values crowd at the bottom of SiLU's dip, and at whatever a channel gives on a flat background. A
+// slightly coarser grid with a level right there loses less than the finest.
+Coding best_grid(const Reach& reach, const std::vector<float>& samples) {
+  Coding best;
+  float least = HUGE_VALF;
+  for (int grid = 0; grid < kGrids; ++grid) {
+    const Coding coding = free_coding(reach, std::pow(kGridGrowth, static_cast<float>(grid)));
+    const float error =
+        rounding_losses(samples, coding).square().sum() + kAssumedSamples * coding.step * coding.step / 12;
+    if (grid == 0 || error < least) std::tie(least, best) = std::pair(error, coding);
+  }
+  return best;
 }
 
 }  // namespace
 
 std::vector<Coding> choose_codings(const std::vector<ChannelRecord>& records, const FitOptions& options,
-                                   bool one_zero_point) {
+                                   const TensorUse& use) {
   std::vector<Reach> reaches;
   reaches.reserve(records.size());
-  for (const ChannelRecord& record : records) reaches.push_back(reach_of(record, options.ranges));
+  for (const ChannelRecord& record : records) reaches.push_back(reach_of(record, options.ranges, use.depth));
   widen_quiet_channels(reaches, records, &Reach::below);
   widen_quiet_channels(reaches, records, &Reach::above);
   const Reach whole{std::ranges::max(reaches, {}, &Reach::below).below,
                     std::ranges::max(reaches, {}, &Reach::above).above};
   if (options.per_tensor) std::ranges::fill(reaches, whole);
+  // A finer step would hold nothing of use, and its huge inverse rules out the engine's fastest kernels.
+  for (Reach& reach : reaches) reach.above += std::max(0.0f, kDead * whole.width() - reach.width());
 
   int zero_point = whole.below > 0 ? 128 : 0;
-  if (one_zero_point && !options.symmetric) zero_point = best_shared_zero_point(reaches);
+  if (use.one_zero_point && !options.symmetric) zero_point = best_shared_zero_point(reaches);
+  const bool tries_grids = options.ranges == RangeMethod::least_error && !options.per_tensor;
   std::vector<Coding> codings;
   for (size_t channel = 0; channel < records.size(); ++channel) {
     const Reach& reach = reaches[channel];
-    Coding coding =
-        one_zero_point || options.symmetric ? coding_around(reach, zero_point) : free_coding(reach);
-    if (options.bias_correction) coding.offset = mean_rounding_loss(records[channel].samples, coding);
+    const std::vector<float>& samples = records[channel].samples;
+    Coding coding = use.one_zero_point || options.symmetric ? coding_around(reach, zero_point)
+                    : tries_grids                           ? best_grid(reach, samples)
+                                                            : free_coding(reach);
+    // Values that crowd into a few steps do not round evenly up and down.
+    if (options.bias_correction) coding.offset = rounding_losses(samples, coding).mean();
     codings.push_back(coding);
   }
   return codings;

@@ -9,10 +9,16 @@
 
 namespace spotter::calibration {
 
+// What a tensor's place in the network asks of its codings.
+struct TensorUse {
+  int depth = 1;                // see Placement::depth()
+  bool one_zero_point = false;  // ONNX Runtime's integer matrix products need that
+};
+
 // The coding of each channel of a feature tensor. Every step is positive and finite, also for a channel
-// that never fired. ONNX Runtime's integer matrix products need `one_zero_point`.
+// that never fired.
 std::vector<Coding> choose_codings(const std::vector<ChannelRecord>& records, const FitOptions& options,
-                                   bool one_zero_point);
+                                   const TensorUse& use);
 
 // The coding that stores each pixel as it is, from the records of a black and a white picture.
 std::vector<Coding> pixel_codings(const std::vector<ChannelRecord>& records);

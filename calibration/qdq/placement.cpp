@@ -5,6 +5,8 @@
 namespace spotter::calibration {
 namespace {
 
+constexpr int kFarAway = 100;  // in layers
+
 using OpSet = std::set<std::string_view>;
 
 const OpSet kAffine = {"Add", "Cast", "Div", "Mul", "Sub"};
@@ -45,12 +47,20 @@ bool is_feature_map(const engine::Graph& graph, const std::string& tensor) {
   return type.element == engine::DataType::f32 && type.shape.size() == 4 && type.shape[2] * type.shape[3] > 1;
 }
 
+// One factor for each channel of a feature map, as in squeeze and excitation.
+bool is_gate(const engine::Graph& graph, const engine::Node& node, const std::string& operand) {
+  const std::string& result = node.outputs[0];
+  return node.op == "Mul" && is_feature_map(graph, result) &&
+         graph.type_of(operand).shape == engine::Shape{1, channel_count(graph, {result}), 1, 1};
+}
+
 }  // namespace
 
 Placement::Placement(const engine::Graph& graph, std::vector<Layer> layers)
     : graph_(graph), wiring_(graph), layers_(std::move(layers)) {
   find_pointwise_sources();
   find_feeding_nodes();
+  find_depths();
   for (const Layer& layer : layers_) store(layer.input);
 }
 
@@ -79,6 +89,30 @@ void Placement::find_feeding_nodes() {
   }
 }
 
+void Placement::find_depths() {
+  std::set<const engine::Node*> layer_nodes;
+  for (const Layer& layer : layers_) layer_nodes.insert(layer.node);
+  for (size_t i = graph_.nodes.size(); i-- > 0;) {
+    const engine::Node& node = graph_.nodes[i];
+    std::vector<int> of_results;
+    for (const auto& output : node.outputs) {
+      if (depths_.contains(output)) of_results.push_back(depths_.at(output));
+    }
+    const int beyond = of_results.empty() ? 0 : std::ranges::min(of_results);
+    const int depth = node.op == "GlobalAveragePool" ? kFarAway : beyond + layer_nodes.contains(&node);
+    for (const auto& input : node.inputs) {
+      int& known = depths_.try_emplace(input, depth).first->second;
+      known = std::min(known, depth);
+    }
+  }
+}
+
+int Placement::depth(const Channels& channels) const {
+  const bool has_places =
+      engine::element_count(graph_.type_of(channels.tensor).shape) > channel_count(graph_, channels);
+  return has_places ? depths_.at(channels.tensor) : kFarAway;
+}
+
 void Placement::store(const Channels& channels) {
   if (stored_.contains(channels) || views_.contains(channels)) return;
   if (auto view = view_behind(graph_, wiring_, channels)) {
@@ -98,7 +132,8 @@ void Placement::store_operands(const std::string& result) {
     const std::string in_place = node->op == "Add" ? operand_made_in_place(*node) : "";
     for (const auto& operand : variable_inputs(graph_, *node)) {
       const bool is_whole = graph_.type_of(operand) == graph_.type_of(result);
-      if (operand != in_place && is_whole && is_feature_map(graph_, operand)) store({operand});
+      const bool is_map = is_whole && is_feature_map(graph_, operand);
+      if (operand != in_place && (is_map || is_gate(graph_, *node, operand))) store({operand});
     }
   } else if (kResampling.contains(node->op) && is_feature_map(graph_, node->inputs[0])) {
     store({node->inputs[0]});

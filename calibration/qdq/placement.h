@@ -36,6 +36,9 @@ class Placement {
   std::vector<Origin> origins(const Channels& channels) const;
   // Whether a tensor is the picture itself, apart from normalization.
   bool holds_pixels(const Channels& channels) const;
+  // The fewest of the layers that lie between a tensor and an output whose values stand for its places.
+  // A tensor that reaches the outputs only through a global mean, or has one place, counts as far away.
+  int depth(const Channels& channels) const;
   // Whether one of the layers depends on the node.
   bool feeds_a_layer(const engine::Node& node) const { return feeding_.contains(&node); }
 
@@ -44,6 +47,7 @@ class Placement {
   void store_operands(const std::string& result);
   void find_pointwise_sources();
   void find_feeding_nodes();
+  void find_depths();
   const std::string& pointwise_source(const std::string& tensor) const;
   std::string operand_made_in_place(const engine::Node& addition) const;
 
@@ -55,6 +59,7 @@ class Placement {
   // For the result of an activation, however it is spelt out: the one tensor that it is a function of.
   std::map<std::string, std::string> pointwise_sources_;
   std::set<const engine::Node*> feeding_;
+  std::map<std::string, int> depths_;
 };
 
 }  // namespace spotter::calibration

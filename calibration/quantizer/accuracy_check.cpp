@@ -12,8 +12,41 @@ namespace {
 // Wrong class names score a point or two by chance. The weakest models in use score seven.
 constexpr double kLeastBaseline = 0.04;
 constexpr size_t kFewestFramesWithFindings = 3;
-// However few the frames, no more than this is excused as noise.
+// However few the frames, no more than this is excused as noise. Weighted agreement has already
+// discounted the ties, which are most of the noise.
 constexpr double kLargestAllowance = 0.05;
+constexpr double kLargestWeightedAllowance = 0.01;
+
+// What a classifier is expected to lose in top-1 where nobody labelled the frames. If FP32's scores are
+// the classes' chances, choosing another class costs the difference of their scores: next to nothing in a
+// tie, which rounding breaks either way. Some models are timid in all their scores, so the cost is counted
+// in FP32's mean lead over its runner-up, and a frame costs at most as much as a plain disagreement.
+Estimate weighted_disagreement(const Predictions& reference, const Predictions& found, Sampling sampling) {
+  double mean_lead = 0;
+  for (const Prediction& frame : reference) {
+    const auto& best = frame.findings;
+    if (!best.empty()) mean_lead += best[0].score - (best.size() > 1 ? best[1].score : 0);
+  }
+  mean_lead /= static_cast<double>(reference.size());
+
+  std::vector<Ratio> costs;
+  for (size_t i = 0; i < reference.size(); ++i) {
+    const auto& wanted = reference[i].findings;
+    const auto& chosen = found[i].findings;
+    if (wanted.empty()) continue;
+    double cost = 1;
+    if (!chosen.empty()) {
+      const double given_up = wanted[0].score - partner_score(Task::classify, chosen[0], wanted);
+      if (given_up < mean_lead) cost = given_up / mean_lead;
+      if (chosen[0].class_index == wanted[0].class_index) cost = 0;
+    }
+    costs.push_back({cost, 1});
+  }
+  // The first interval suits a few whole costs, the second many small ones. The stricter bounds hold.
+  const Estimate share = estimate_share(costs, sampling).value_or(Estimate{});
+  const Estimate mean = estimate_mean(costs, sampling).value_or(Estimate{});
+  return {mean.value, std::min(std::max(share.low, mean.low), mean.value), std::max(share.high, mean.high)};
+}
 
 }  // namespace
 
@@ -58,19 +91,27 @@ Measurement AccuracyCheck::measure(const NetworkPointer& candidate, const std::s
   }
   const Agreement agreement =
       summarize_agreement(compare_frames(task_, reference_, found, selection_), frames_.sampling());
-  Measurement result{
-      .frames = found.size(), .agreement = agreement.agreement, .score_error = agreement.score_error};
+  Measurement result{.labelled = accuracy_.has_value(),
+                     .frames = found.size(),
+                     .agreement = agreement.agreement,
+                     .score_error = agreement.score_error};
   if (accuracy_) {
     result.metric = accuracy_name(task_);
     result.reference = accuracy_->value;
     result.drop = accuracy_change(task_, found, reference_, frames_.sampling()).value_or(Estimate{});
     return result;
   }
-  const Estimate share = agreement.agreement.value_or(Estimate{});
-  result.metric = "agreement";
   result.reference = 1;
-  result.drop = {1 - share.value, 1 - share.high, 1 - share.low};
-  result.allowance = std::min(result.drop.value - result.drop.low, kLargestAllowance);
+  if (task_ == Task::classify) {
+    result.metric = "weighted_agreement";
+    result.drop = weighted_disagreement(reference_, found, frames_.sampling());
+  } else {
+    const Estimate share = agreement.agreement.value_or(Estimate{});
+    result.metric = "agreement";
+    result.drop = {1 - share.value, 1 - share.high, 1 - share.low};
+  }
+  result.allowance = std::min(result.drop.value - result.drop.low,
+                              task_ == Task::classify ? kLargestWeightedAllowance : kLargestAllowance);
   return result;
 }
 

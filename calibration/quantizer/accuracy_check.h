@@ -10,7 +10,10 @@ namespace spotter::calibration {
 
 // What a quantized model loses on the check frames.
 struct Measurement {
-  std::string metric;  // "map" or "top1" against labels; without labels, "agreement" with FP32
+  // "map" or "top1" against labels. Without labels, "agreement" with FP32; for a classifier,
+  // "weighted_agreement", in which a near tie that is broken the other way counts for little.
+  std::string metric;
+  bool labelled = false;
   size_t frames = 0;
   double reference = 0;  // the float model's figure
   Estimate drop;

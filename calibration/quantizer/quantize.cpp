@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "calibration/fitting/fit.h"
+#include "calibration/qdq/padding_guard.h"
 #include "calibration/quantizer/candidates.h"
 #include "calibration/quantizer/hold_out.h"
 #include "calibration/quantizer/ranking.h"
@@ -69,7 +70,9 @@ class Quantizer {
     report_.measured = check.measure(candidates.network(layers_), "Checking INT8");
     if (!report_.measured.meets(options_.max_drop)) return_layers_to_float(candidates, check);
     report_.int8_layers = layers_.size();
-    return {engine::serialize_onnx(engine::prepare(candidates.graph(layers_))), std::move(report_)};
+    engine::Graph graph = engine::prepare(candidates.graph(layers_));
+    guard_padded_convolutions(graph);
+    return {engine::serialize_onnx(graph), std::move(report_)};
   }
 
  private:

@@ -14,7 +14,7 @@ namespace spotter::calibration {
 struct QuantizeOptions {
   FitOptions fit;
   double max_drop = 0.01;
-  int most_frames = 300;                // to calibrate on
+  int most_frames = 200;                // to calibrate on
   std::vector<std::string> keep_float;  // layers by name
   bool check_channels = true;
 };

@@ -10,6 +10,12 @@ Integers permutation_of(const Node& transpose, const Rewriter& rewriter) {
   return resolve_axes(transpose.integers("perm", {forward.rbegin(), forward.rend()}), forward.size());
 }
 
+bool holds_whole_numbers(const std::string& tensor, const Rewriter& rewriter) {
+  const Node* dequantize = rewriter.made_by(tensor, "DequantizeLinear");
+  const Tensor* scale = dequantize ? rewriter.constant(dequantize->inputs[1]) : nullptr;
+  return scale && std::ranges::all_of(scale->floats(), [](float step) { return step == 1; });
+}
+
 bool is_idle(const Node& node, const Rewriter& rewriter) {
   if (node.outputs.size() != 1 || rewriter.type_of(node.inputs[0]) != rewriter.type_of(node.outputs[0]))
     return false;
@@ -18,6 +24,7 @@ bool is_idle(const Node& node, const Rewriter& rewriter) {
                                                          [&](std::int64_t x) { return x == wanted; });
   };
   if (node.op == "Transpose") return std::ranges::is_sorted(permutation_of(node, rewriter));
+  if (node.op == "Round") return holds_whole_numbers(node.inputs[0], rewriter);
   if (node.op == "Slice") return all_are(4, 1);
   if (node.op == "Pad") return all_are(1, 0);
   return node.op == "Reshape" || node.op == "Expand" || node.op == "Tile" || node.op == "Concat" ||

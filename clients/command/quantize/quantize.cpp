@@ -48,7 +48,7 @@ void print_report(const calibration::QuantizationReport& report, const pipeline:
       {"Layers", fmt::format("{} in INT8, {} in float", report.int8_layers, report.float_layers.size())});
   table.add({"Frames", fmt::format("{} to calibrate on, {} {} to check on", report.calibration_frames,
                                    measured.frames, report.held_out ? "held out" : "others")});
-  if (measured.metric != "agreement") {
+  if (measured.labelled) {
     table.add({"Accuracy", fmt::format("{} {:.4f} in FP32, {:.4f} in INT8", measured.metric,
                                        measured.reference, measured.reference - measured.drop.value)});
   }

@@ -214,6 +214,33 @@ def test_the_harmful_layers_return_to_float(tmp_path, pictures, unseen):
     assert "fragile" in spotter("quantize", card, "--calib", pictures, "--out", tmp_path / "int8.json").stdout
 
 
+def test_a_near_tie_that_breaks_the_other_way_is_a_small_loss(tmp_path, pictures, unseen):
+    """The twins tie in a third of the frames; in the others one class is far ahead."""
+    net = Net()
+    weights = np.vstack([40 * np.eye(3), [40, 0.02, -0.02]])
+    card = net.save(tmp_path, net.pooled(net.op("Conv", "x", weights[..., None, None])))
+    report = quantize(card, pictures, "--validate", unseen)
+    assert report["metric"] == "weighted_agreement"
+    assert report["agreement"] < 0.95
+    assert report["drop"] < 0.002 and report["float_layers"] == []
+
+
+@pytest.mark.parametrize("boldness", [0.001, 1, 30])
+def test_a_damaged_classifier_is_refused_however_timid_its_scores(tmp_path, pictures, boldness):
+    net = Net()
+    x = net.op("Conv", "x", boldness * (np.eye(3) + 3000)[..., None, None])
+    assert "cannot be kept within 0.01" in refusal(net.save(tmp_path, net.pooled(x)), pictures)
+
+
+def test_padded_convolutions_are_guarded_for_other_runtimes_at_no_cost_here(tmp_path, pictures):
+    quantize(mixed_network(tmp_path), pictures, "--max-drop", 1)
+    nodes = onnx.load(tmp_path / "int8.onnx").graph.node
+    # Two dense 3x3 layers follow the stem. One reads a split tensor, the other that and one more.
+    assert sum(node.op_type == "Round" for node in nodes) == 2
+    steps = spotter_json("profile", tmp_path / "int8.json", "--seconds", 0.01)["layers"]
+    assert [step["precision"] for step in steps if step["operation"].startswith("Conv 3x3")] == ["int8"] * 3
+
+
 def test_a_bound_that_cannot_be_met_writes_nothing(tmp_path, pictures):
     net = Net()
     x = net.op(
