@@ -18,4 +18,5 @@ configure_file(script/host_source.h.in generated/host_source.h @ONLY)
 target_include_directories(spotter_script PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 spotter_library(spotter_path FOLDERS path reuse PUBLIC spotter_input spotter_network spotter_scene spotter_script)
+target_compile_options(spotter_path PRIVATE -fopenmp-simd)
 spotter_library(spotter_stream_options FOLDERS options PUBLIC spotter_json spotter_scene)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "engine/kernels/isa.h"
@@ -17,17 +18,31 @@ struct Grid {
   int shift_x = 0;
 };
 
-// A bit for each cell.
-struct Commit {
-  std::uint64_t different = 0;
-  std::uint64_t taken = 0;
+// Limits on how far the bytes of a cell move: all together, and any one of them.
+struct Slack {
+  int near_sum = 0;
+  int far_sum = 0;
+  int one_byte = 0;
+};
+
+// A bit for each cell of a list, and a word to spare.
+using CellBits = std::array<std::uint64_t, kMaxCells / 64 + 1>;
+
+struct Moves {
+  CellBits any;
+  CellBits past_near;
+  CellBits past_far;  // or one byte has moved too far
 };
 
 struct CellKernels {
   void (*list)(const Grid& grid, std::span<const Run> runs, CellList& cells);
-  // For up to 64 cells of `size` bytes in a row: copies those in which a byte has moved by more than
-  // `dead_band`.
-  Commit (*commit)(const std::byte* fresh, std::byte* held, int cells, size_t size, int dead_band);
+  // These two take fresh cells that lie side by side, each of `size` bytes and no less than a column.
+  void (*compare)(const std::byte* fresh, const CellList& held, int cells, size_t size, const Slack& slack,
+                  Moves& moves);
+  void (*take)(const std::byte* fresh, const CellList& held, const CellBits& taken, size_t size);
+  // For each of `pixels` pixels, `size` bytes apart, the largest of its first `count` floats. NaN is not
+  // large.
+  void (*peaks)(const std::byte* from, int pixels, size_t size, int count, float* peaks);
 };
 
 CellKernels cell_kernels(Isa isa);

@@ -78,6 +78,7 @@ StridedCopy::StridedCopy(std::vector<Axis> axes, size_t element_bytes) : item_by
   if (!outer_.empty() && outer_.back().from_stride == item && outer_.back().to_stride == item) {
     item_bytes_ *= take(outer_.end() - 1).size;
   }
+  axes_ = outer_;
   // A slab spans the innermost axis of each side, and is cut along the longer of the two.
   if (!outer_.empty()) columns_ = take(outer_.end() - 1);
   if (!outer_.empty()) {
@@ -111,6 +112,17 @@ void StridedCopy::copy(const std::byte* from, std::byte* to, std::int64_t first_
                {std::min(rows_per_slab_, rows_.size - row), rows_.from_stride, rows_.to_stride}, columns_,
                item_bytes_);
   }
+}
+
+std::optional<std::int64_t> StridedCopy::source_of(std::int64_t to) const {
+  if (to < 0) return std::nullopt;
+  std::int64_t from = 0;
+  for (const Axis& axis : axes_) {
+    if (to >= axis.size * axis.to_stride) return std::nullopt;
+    from += to / axis.to_stride * axis.from_stride;
+    to %= axis.to_stride;
+  }
+  return to < item_bytes_ ? std::optional(from + to) : std::nullopt;
 }
 
 void copy_plane(const std::byte* from, std::byte* to, StridedCopy::Axis outer, StridedCopy::Axis inner,

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace spotter::engine {
@@ -21,7 +22,11 @@ class StridedCopy {
   std::int64_t slabs() const;
   void copy(const std::byte* from, std::byte* to, std::int64_t first_slab, std::int64_t last_slab) const;
 
+  // Where the byte at `to` in the destination comes from, unless the copy does not write it.
+  std::optional<std::int64_t> source_of(std::int64_t to) const;
+
  private:
+  std::vector<Axis> axes_;  // all that are not within an item, outermost in the destination first
   std::vector<Axis> outer_;
   Axis rows_{1, 0, 0};
   Axis columns_{1, 0, 0};

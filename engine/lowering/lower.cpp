@@ -116,7 +116,7 @@ Plan lower(const Graph& prepared, const CompileOptions& options) {
     builder.plan.outputs.push_back({array.buffer, array.offset});
     builder.plan.output_types.push_back(graph.type_of(name));
   }
-  complete(builder.plan);
+  complete(builder.plan, options.table);
   return std::move(builder.plan);
 }
 

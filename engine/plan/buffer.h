@@ -25,7 +25,7 @@ struct Buffer {
   std::int64_t pixel_bytes = 0;
   Margins margins;
   bool frozen = false;  // a step relies on the margins as they are
-  bool pinned = false;  // an input, an output or a constant: its memory serves nothing else
+  bool pinned = false;  // such as an input or a constant: its memory serves nothing else
   Tensor constant;
 
   // Another way to see a stretch of `parent`, from its first pixel on.
@@ -51,6 +51,9 @@ using Buffers = std::vector<Buffer>;
 inline int root_of(const Buffers& buffers, int buffer) {
   return buffers[buffer].parent < 0 ? buffer : buffers[buffer].parent;
 }
+
+inline int divide_down(int a, int b) { return a >= 0 ? a / b : -((b - 1 - a) / b); }
+inline int divide_up(int a, int b) { return divide_down(a + b - 1, b); }
 
 // A byte relative to a pixel. Rows have no known length until the last margin has been asked for.
 struct Place {

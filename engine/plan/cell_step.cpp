@@ -115,6 +115,27 @@ Chunk CellStep::locate(const Context& context, std::span<const Run> runs, Workbe
 }
 
 void CellStep::compute(const Chunk& chunk, size_t first_block, size_t last_block, Workbench& bench) const {
+  peak ? compute_peaks(chunk, bench) : compute_blocks(chunk, first_block, last_block, bench);
+}
+
+void CellStep::compute_peaks(const Chunk& chunk, Workbench& bench) const {
+  const std::int64_t cell_bytes = peak->pixel_bytes * cell_pixels;
+  bench.staged.resize(
+      std::max<size_t>(bench.staged.size(), chunk.cells * cell_bytes / sizeof(float) + kLanes));
+  auto* staged = reinterpret_cast<std::byte*>(bench.staged.data());
+  staged += -reinterpret_cast<std::uintptr_t>(staged) % 64;
+  const Run all{0, 0, chunk.cells};
+  kernels_.list({staged, 0, cell_bytes}, {&all, 1}, bench.staged_cells);
+  compute_blocks({chunk.runs, chunk.cells, chunk.inputs, &bench.staged_cells}, 0, sums->blocks.size(), bench);
+  for (int first = 0; const Run& run : chunk.runs) {
+    kernels_.peaks(staged + first * cell_bytes + peak->first_byte, run.count * cell_pixels, peak->pixel_bytes,
+                   peak->values, reinterpret_cast<float*>(chunk.outputs->at[first]));
+    first += run.count;
+  }
+}
+
+void CellStep::compute_blocks(const Chunk& chunk, size_t first_block, size_t last_block,
+                              Workbench& bench) const {
   for (size_t block = first_block; block < last_block; ++block) {
     if (sums->compute_fused(static_cast<int>(block), chunk, sinks[0].finish)) continue;
     sums->compute(static_cast<int>(block), chunk, bench.sums);
@@ -126,20 +147,26 @@ void CellStep::compute(const Chunk& chunk, size_t first_block, size_t last_block
   }
 }
 
-void CellStep::run(const Context& context) const {
+void CellStep::run_except(const Context& context, std::span<const RowRange> skipped) const {
   fill_margins(context);
-  const std::int64_t cells = std::int64_t{height} * width;
+  int rows = height;
+  for (const RowRange& range : skipped) rows -= range.size();
+  const auto in_picture = [&](Run run) {
+    for (const RowRange& range : skipped) run.y += run.y >= range.first ? range.size() : 0;
+    return run;
+  };
+  const std::int64_t cells = std::int64_t{rows} * width;
   const int blocks = static_cast<int>(sums->blocks.size());
   const int members = cells * cell_cost_ < kWorthSharing ? 1 : context.team.size();
   // Cores share a small picture by its channels, so that each fetches only a part of the weights.
-  const bool by_blocks = members > 1 && blocks >= members &&
+  const bool by_blocks = members > 1 && blocks >= members && !peak &&
                          (cells < kCellsInStep * members || (cells <= 240 && info.weight_bytes > 64 * 1024));
   const int bands = by_blocks ? std::min(blocks, 4 * members) : 1;
   const int pieces =
       members == 1 || by_blocks
           ? 1
           : static_cast<int>(std::clamp<std::int64_t>(cells / chunk_cells_ / members, 1, 4)) * members;
-  const int grain = sums->walks_rows && height >= pieces ? width : 6;
+  const int grain = sums->walks_rows && rows >= pieces ? width : 6;
   const std::int64_t size = (cells + pieces * grain - 1) / (pieces * grain) * grain;
 
   context.team.share(static_cast<int>((cells + size - 1) / size) * bands, [&](int part, int) {
@@ -157,7 +184,7 @@ void CellStep::run(const Context& context) const {
         run.x += run.count;
         if (run.x == width) run = {run.y + 1, 0, 0};
         run.count = std::min(room, width - run.x);
-        bench.runs[count++] = run;
+        bench.runs[count++] = in_picture(run);
       }
       compute(locate(context, {bench.runs, count}, bench), first_block, last_block, bench);
     }

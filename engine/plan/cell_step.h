@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "engine/kernels/cells.h"
@@ -27,6 +28,21 @@ struct Padding {
   int byte_buffer = -1;            // if set, the value is that buffer's first byte instead
 };
 
+// Stands in for a layer's one sink of floats, and keeps only the largest of some of each pixel's values.
+struct Peak {
+  std::int64_t pixel_bytes = 0;  // of the sink that it stands in for
+  std::int64_t first_byte = 0;
+  int values = 0;
+};
+
+// The end is exclusive.
+struct RowRange {
+  int first = 0;
+  int end = 0;
+
+  int size() const { return std::max(end - first, 0); }
+};
+
 // The memory in which a thread works on a chunk.
 struct Workbench {
   Tile sums;
@@ -34,6 +50,8 @@ struct Workbench {
   Run runs[kMaxCells];
   std::vector<CellList> inputs;
   std::vector<CellList> outputs;
+  CellList staged_cells;
+  std::vector<float> staged;
 
   static Workbench& of_this_thread();
 };
@@ -46,7 +64,9 @@ class CellStep : public Step {
 
   void keep_only(const std::vector<bool>& needed_buffers) override;
   void settle(const Buffers& buffers) override;
-  void run(const Context& context) const override;
+  void run(const Context& context) const override { run_except(context, {}); }
+  // `skipped` is in order.
+  void run_except(const Context& context, std::span<const RowRange> skipped) const;
 
   // The parts of run(), for a caller that picks the cells.
   void fill_margins(const Context& context) const;
@@ -62,12 +82,16 @@ class CellStep : public Step {
   int width = 0;  // in cells
   int cell_pixels = 1;
   std::int64_t operations = 0;  // on vectors, for the sums of one cell
-  std::unique_ptr<Sums> sums;
+  std::shared_ptr<Sums> sums;
   std::vector<Reader> readers;
   std::vector<Padding> paddings;
   std::vector<Sink> sinks;
+  std::optional<Peak> peak;
 
  private:
+  void compute_blocks(const Chunk& chunk, size_t first_block, size_t last_block, Workbench& bench) const;
+  void compute_peaks(const Chunk& chunk, Workbench& bench) const;
+
   CellKernels kernels_{};
   int chunk_cells_ = 0;
   std::int64_t cell_cost_ = 0;

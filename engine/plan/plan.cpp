@@ -57,7 +57,11 @@ std::vector<Life> lives_of(const Plan& plan, const std::vector<bool>& kept) {
       }
     }
   }
+  for (const Port& port : plan.outputs) lives[root_of(plan.buffers, port.buffer)].last = steps;
+  // A tail may run more than once.
+  const int first_of_tail = plan.tail ? static_cast<int>(plan.tail->first_step) : steps;
   for (int i = 0; i < std::ssize(lives); ++i) {
+    if (lives[i].first < first_of_tail && lives[i].last >= first_of_tail) lives[i].last = steps;
     const Buffer& buffer = plan.buffers[i];
     if (buffer.pinned || (kept[i] && lives[i].first >= 0)) lives[i] = {.first = 0, .last = steps};
     lives[i].buffer = i;
@@ -97,8 +101,7 @@ MemoryMap map_memory(const Plan& plan, const std::vector<bool>& kept) {
   return map;
 }
 
-void complete(Plan& plan) {
-  for (const Port& port : plan.outputs) plan.buffers[root_of(plan.buffers, port.buffer)].pinned = true;
+void complete(Plan& plan, const std::optional<Table>& table) {
   drop_unneeded_steps(plan);
   plan.memory = map_memory(plan, std::vector<bool>(plan.buffers.size()));
   // Kernels keep offsets within a buffer in 32 bits.
@@ -111,6 +114,13 @@ void complete(Plan& plan) {
         plan.memory.bytes / kMiB, kMaxActivationBytes / kMiB);
   }
   for (const auto& step : plan.steps) step->settle(plan.buffers);
+  if (table) split_off_tail(plan, *table);
+  for (const auto& step : plan.steps) plan.steps_ahead.push_back(step.get());
+  if (plan.tail) {
+    plan.steps_ahead.resize(plan.tail->first_step);
+    for (const Tail::Screen& screen : plan.tail->screens) plan.steps_ahead.push_back(&screen.layer);
+    plan.memory = map_memory(plan, std::vector<bool>(plan.buffers.size()));
+  }
   describe_steps(plan);
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/plan/step.h"
+#include "engine/plan/tail.h"
 
 namespace spotter::engine {
 
@@ -24,6 +25,9 @@ struct Plan {
   Buffers buffers;
   std::vector<std::unique_ptr<Step>> steps;
   std::vector<StepInfo> step_infos;
+  std::unique_ptr<const Tail> tail;
+  // What has to run for each input: the steps before the tail and its screens, or else all steps.
+  std::vector<const Step*> steps_ahead;
 
   bool takes_pixels = false;
   std::vector<TensorType> input_types;
@@ -35,7 +39,7 @@ struct Plan {
 };
 
 // Drops the work that no output needs, settles the steps and maps the memory.
-void complete(Plan& plan);
+void complete(Plan& plan, const std::optional<Table>& table);
 
 // Buffers whose lives do not overlap share memory, except for those that are `kept`.
 MemoryMap map_memory(const Plan& plan, const std::vector<bool>& kept);

@@ -1,13 +1,16 @@
 #include "engine/reuse/held_run.h"
 
+#include <climits>
 #include <cstring>
 #include <map>
 #include <utility>
 
 #include "engine/kernels/denormals.h"
-#include "engine/plan/cell_step.h"
+#include "engine/plan/chunks.h"
 #include "engine/plan/copy_step.h"
 #include "engine/plan/plan.h"
+#include "engine/reuse/changes.h"
+#include "engine/runtime/bars.h"
 
 namespace spotter::engine {
 namespace {
@@ -15,263 +18,222 @@ namespace {
 // One row in so many is searched for motion.
 constexpr int kMotionRows = 4;
 
-int divide_down(int a, int b) { return a >= 0 ? a / b : -((b - 1 - a) / b); }
-int divide_up(int a, int b) { return divide_down(a + b - 1, b); }
-
 MemoryMap held_memory(const Plan& plan) {
-  return map_memory(plan, std::vector<bool>(plan.buffers.size(), true));
+  std::vector<bool> kept(plan.buffers.size());
+  for (const Step* step : plan.steps_ahead) {
+    for (const int buffer : step->writes) kept[buffer] = true;
+  }
+  return map_memory(plan, kept);
+}
+
+// The rough time of a step that is no layer, in vector operations.
+std::int64_t cost_of(const Step& step) {
+  return element_count(step.info.output_shape) + step.info.multiplications / kLanes;
 }
 
 }  // namespace
 
-// What is known of a buffer, cell by cell.
-struct Changes {
-  enum class Extent { nothing, some, all };
-
-  Extent extent = Extent::nothing;
-  int cell_pixels = 1;
-  Mask taken;  // in this run, where the extent is `some`
-  Mask stale;  // the dead band has kept a difference back
-};
-
 class HeldRun::State {
  public:
-  explicit State(std::shared_ptr<const Model> model)
+  State(std::shared_ptr<const Model> model, std::optional<Region> picture)
       : model_(std::move(model)),
         plan_(model_->plan()),
         arena_(plan_, held_memory(plan_)),
-        outputs_(arena_.tensors(plan_.outputs, plan_.output_types)),
+        results_(plan_, arena_),
         context_{plan_.buffers, arena_.origins(), team_},
-        commit_(cell_kernels(plan_.isa).commit),
+        kernels_(cell_kernels(plan_.isa)),
+        bars_(plan_),
         changes_(plan_.buffers.size()),
         input_(plan_.inputs[0].buffer) {
     assert(plan_.takes_pixels);
     const Buffer& input = plan_.buffers[input_];
-    watch(input_, input.height, divide_up(input.width, kBlock), kBlock);
+    input_zones_ = &watch(input_, input.height, divide_up(input.width, kBlock), kBlock);
+    rows_ = picture ? RowRange{picture->top, picture->bottom} : RowRange{0, input.height};
     motion_ = Mask(divide_up(input.height, kBlock), divide_up(input.width, kBlock));
     size_t staged = 0;
-    for (const auto& step : plan_.steps) {
-      const auto* layer = dynamic_cast<const CellStep*>(step.get());
-      layers_.push_back(layer);
-      whole_work_ += work_of(*step, layer);
+    for (const Step* step : plan_.steps_ahead) {
+      const auto* layer = dynamic_cast<const CellStep*>(step);
+      works_.push_back({step, layer, dynamic_cast<const CopyStep*>(step)});
       if (layer == nullptr) continue;
       size_t cell_bytes = 0;
       for (const Sink& sink : layer->sinks) {
-        watch(sink.buffer, layer->height, layer->width, layer->cell_pixels);
+        works_.back().zones = &watch(sink.buffer, layer->height, layer->width, layer->cell_pixels);
         cell_bytes += plan_.buffers[sink.buffer].pixel_bytes * layer->cell_pixels + 64;
       }
+      lists_.resize(std::max(lists_.size(), layer->sinks.size()));
       staged = std::max(staged, cell_bytes * layer->chunk_cells());
     }
     staging_ = Tensor(DataType::u8, {static_cast<std::int64_t>(staged)});
   }
 
   void forget() { fresh_ = true; }
-  std::span<const Tensor> outputs() const { return outputs_; }
+  Results& results() { return results_; }
 
   Mask& take_motion(const PixelBuffer& input, int levels) {
     motion_.clear();
     if (fresh_) return motion_;
-    Changes& changes = changes_[input_];
-    for (int y = kMotionRows / 2; y < input.height; y += kMotionRows) {
-      take_input(input, y, 0, changes.taken.width(), levels);
-      std::ranges::transform(changes.taken.row(y), motion_.row(y / kBlock), motion_.row(y / kBlock).begin(),
-                             std::bit_or());
+    const Tolerance outliers_only{.far_band = levels};
+    for (int y = rows_.first + kMotionRows / 2; y < rows_.end; y += kMotionRows) {
+      take_input(input, y, outliers_only, nullptr);
+      const Mask::Row blocks = motion_.row(y / kBlock);
+      std::ranges::transform(changes_[input_].taken.row(y), blocks, blocks.begin(), std::bit_or());
     }
-
     return motion_;
   }
 
-  double run(const PixelBuffer& input, int dead_band, std::span<const Region> exact) {
+  double run(const PixelBuffer& input, const Tolerance& tolerance) {
     [[maybe_unused]] const FlushDenormals flush;
-    dead_band_ = dead_band;
-    regions_ = exact;
-    for (auto& [size, scratch] : scratches_) scratch.has_regions = false;
-    run_input(input);
-    std::int64_t work = 0;
-    for (size_t i = 0; i < plan_.steps.size(); ++i) {
-      const Step& step = *plan_.steps[i];
-      const bool touched =
-          fresh_ || std::ranges::any_of(step.reads, [&](int buffer) {
-            return changes_[root_of(plan_.buffers, buffer)].extent != Changes::Extent::nothing;
-          });
-      if (layers_[i] != nullptr && !fresh_) {
-        if (touched || !regions_.empty()) work += run_layer(*layers_[i]) * layers_[i]->cell_cost();
-      } else if (const auto* copy = dynamic_cast<const CopyStep*>(&step);
-                 copy != nullptr && touched && !fresh_ && !copy->flips) {
-        work += run_copy(*copy);
-      } else if (touched) {
-        step.run(context_);
-        for (const int buffer : step.writes) renew(buffer);
-        work += work_of(step, layers_[i]);
-      }
-    }
+    const std::int64_t work = std::exchange(fresh_, false) ? run_all(input) : run_changed(input, tolerance);
     for (Changes& changes : changes_) {
       if (std::exchange(changes.extent, Changes::Extent::nothing) == Changes::Extent::some)
         changes.taken.clear();
     }
-    fresh_ = false;
+    results_.renew(false);
     return static_cast<double>(work) / std::max<std::int64_t>(whole_work_, 1);
   }
 
  private:
-  // For the layers whose pictures have one size.
-  struct Scratch {
-    Mask due;
-    Mask regions;
-    bool has_regions = false;
+  struct Work {
+    const Step* step = nullptr;
+    const CellStep* layer = nullptr;  // the step, if it is one
+    const CopyStep* copy = nullptr;
+    Zones* zones = nullptr;  // of a layer
   };
 
-  static std::int64_t work_of(const Step& step, const CellStep* layer) {
-    if (layer != nullptr) return std::int64_t{layer->height} * layer->width * layer->cell_cost();
-    return element_count(step.info.output_shape) + step.info.multiplications / kLanes;
-  }
-
-  void watch(int buffer, int height, int width, int cell_pixels) {
-    changes_[buffer] = {
-        .cell_pixels = cell_pixels, .taken = Mask(height, width), .stale = Mask(height, width)};
-    scratches_.try_emplace({height, width}, Scratch{Mask(height, width), Mask(height, width)});
+  Zones& watch(int buffer, int height, int width, int cell_pixels) {
+    changes_[buffer] = Changes(height, width, cell_pixels);
     line_.resize(std::max<size_t>(line_.size(), divide_up(width, 64)));
+    const Mask empty(height, width);
+    return zones_.try_emplace({height, width}, Zones{empty, empty, empty}).first->second;
   }
 
-  void renew(int buffer) {
-    changes_[buffer].extent = Changes::Extent::all;
-    changes_[buffer].taken.clear();
-    changes_[buffer].stale.clear();
-  }
+  Changes& changes_of(int buffer) { return changes_[root_of(plan_.buffers, buffer)]; }
 
-  Scratch& scratch_for(int height, int width) {
-    Scratch& scratch = scratches_.at({height, width});
-    if (std::exchange(scratch.has_regions, true)) return scratch;
-    const Buffer& input = plan_.buffers[input_];
-    scratch.regions.clear();
-    for (const Region& region : regions_) {
-      scratch.regions.set(
-          divide_down(region.top * height, input.height), divide_up(region.bottom * height, input.height),
-          divide_down(region.left * width, input.width), divide_up(region.right * width, input.width));
-    }
-    return scratch;
-  }
-
-  // Compares fresh cells of one row, all within one word of the masks, with the held ones.
-  void commit(int buffer, const Run& run, const std::byte* fresh, size_t cell_bytes, int dead_band) {
-    Changes& changes = changes_[buffer];
-    const Buffer& held = plan_.buffers[buffer];
-    std::byte* to =
-        context_.origins[buffer] + run.y * held.row_bytes() + run.x * changes.cell_pixels * held.pixel_bytes;
-    const Commit result = commit_(fresh, to, run.count, cell_bytes, dead_band);
-    const int shift = run.x % 64;
-    std::uint64_t& stale = changes.stale.row(run.y)[run.x / 64];
-    stale = (stale & ~(~std::uint64_t{0} >> (64 - run.count) << shift)) | (result.different & ~result.taken)
-                                                                              << shift;
-    changes.taken.row(run.y)[run.x / 64] |= result.taken << shift;
-    if (result.taken != 0) changes.extent = Changes::Extent::some;
-  }
-
-  void take_input(const PixelBuffer& input, int y, int first, int end, int dead_band) {
-    const auto* row = reinterpret_cast<const std::byte*>(input.data + y * input.row_stride);
-    const int whole = input.width / kBlock;
-    for (int x = first, count = 0; x < end; x += count) {
-      count = x < whole ? std::min({end, whole, (x | 63) + 1}) - x : 1;
-      const int pixels = x < whole ? kBlock : input.width % kBlock;
-      commit(input_, {y, x, count}, row + x * kBlock * input.channels, pixels * input.channels, dead_band);
-    }
-  }
-
-  void run_input(const PixelBuffer& input) {
-    Changes& changes = changes_[input_];
-    Mask& regions = scratch_for(input.height, changes.taken.width()).regions;
+  std::int64_t run_all(const PixelBuffer& input) {
     for (int y = 0; y < input.height; ++y) {
-      if (fresh_) {
-        std::memcpy(context_.origins[input_] + y * plan_.buffers[input_].row_bytes(),
-                    input.data + y * input.row_stride, input.width * input.channels);
-        continue;
-      }
-      take_input(input, y, 0, changes.taken.width(), dead_band_);
-      Mask::for_each_stretch(regions.row(y),
-                             [&](int x, int count) { take_input(input, y, x, x + count, 0); });
+      std::memcpy(context_.origins[input_] + y * plan_.buffers[input_].row_bytes(),
+                  input.data + y * input.row_stride, input.width * input.channels);
     }
-    if (fresh_) renew(input_);
+    changes_[input_].renew();
+    bars_.find_in(input_, context_);
+    whole_work_ = 0;
+    for (const Work& work : works_) {
+      const int rows = bars_.run(*work.step, context_);
+      whole_work_ += work.layer ? work.layer->cell_cost() * rows * work.layer->width : cost_of(*work.step);
+      for (const int buffer : work.step->writes) changes_[buffer].renew();
+    }
+    return whole_work_;
   }
 
-  // Marks the cells that read a pixel which was taken on.
-  void mark_readers(const Reader& reader, Mask& due) {
-    const auto [buffer, step_y, step_x, shift_y, shift_x] = reader.source;
-    Changes& changes = changes_[root_of(plan_.buffers, buffer)];
-    if (changes.extent == Changes::Extent::nothing) return;
-    if (changes.extent == Changes::Extent::all || plan_.buffers[buffer].parent >= 0 || step_y * step_x == 0) {
-      return due.set(0, due.height(), 0, due.width());
+  std::int64_t run_changed(const PixelBuffer& input, const Tolerance& tolerance) {
+    for (auto& [size, zones] : zones_) {
+      cover(zones.near, tolerance.near);
+      cover(zones.exact, tolerance.exact);
     }
-    const Mask::Row line(line_.data(), changes.taken.row(0).size());
-    const Reach reach = reader.reach;
-    const int pixels = changes.cell_pixels;
-    const bool one_to_one = reach.left == 0 && reach.right == pixels - 1 && step_x == pixels &&
-                            shift_x == 0 && changes.taken.width() == due.width();
-    for (int y = 0; y < due.height(); ++y) {
-      const Mask::Row row = due.row(y);
-      const Mask::Row into = one_to_one ? row : line;
-      if (!one_to_one) std::ranges::fill(line, 0);
-      const int origin = y * step_y >> shift_y;
-      for (int from = std::max(origin + reach.top, 0);
-           from <= std::min(origin + reach.bottom, changes.taken.height() - 1); ++from) {
-        std::ranges::transform(changes.taken.row(from), into, into.begin(), std::bit_or());
+    for (int y = rows_.first; y < rows_.end; ++y) take_input(input, y, tolerance, input_zones_);
+    const auto has_changed = [&](int buffer) {
+      return changes_of(buffer).extent != Changes::Extent::nothing;
+    };
+    std::int64_t done = 0;
+    for (const auto [step, layer, copy, zones] : works_) {
+      if (layer != nullptr) {
+        done += run_layer(*layer, tolerance, *zones) * layer->cell_cost();
+      } else if (std::ranges::any_of(step->reads, has_changed)) {
+        const bool in_parts = copy != nullptr && !copy->flips;
+        if (!in_parts) step->run(context_);
+        done += in_parts ? run_copy(*copy) : cost_of(*step);
+        for (const int buffer : step->writes) changes_[buffer].renew();
       }
-      if (one_to_one) continue;
-      Mask::for_each_stretch(line, [&, step = step_x, shift = shift_x](int first, int count) {
-        const int left = std::max(first * pixels - reach.right, 0) << shift;
-        const int right = std::max((first + count) * pixels - reach.left, 0) << shift;
-        if (step == 1) return Mask::set(row, left, std::min(right, due.width()));
-        Mask::set(row, divide_up(left, step), std::min(divide_up(right, step), due.width()));
-      });
     }
+    return done;
+  }
+
+  void cover(Mask& mask, std::span<const Region> regions) const {
+    const Buffer& input = plan_.buffers[input_];
+    mask.clear();
+    for (const Region& region : regions) {
+      mask.set(divide_down(region.top * mask.height(), input.height),
+               divide_up(region.bottom * mask.height(), input.height),
+               divide_down(region.left * mask.width(), input.width),
+               divide_up(region.right * mask.width(), input.width));
+    }
+  }
+
+  // Compares fresh cells with the held ones and takes on those past their dead band. Each run lies within one
+  // word of the masks. Without zones, only the limit on one channel applies.
+  void commit(int buffer, const Chunk& chunk, const CellList& held, const std::byte* fresh, int size,
+              const Tolerance& tolerance, Zones* zones) {
+    Slack slack{INT_MAX - 1, INT_MAX - 1, tolerance.far_band};
+    if (zones != nullptr)
+      slack = {tolerance.near_band * size / 8, tolerance.far_band * size / 8, tolerance.far_band};
+    kernels_.compare(fresh, held, chunk.cells, size, slack, moves_);
+    const CellBits taken = changes_[buffer].settle(chunk.runs, moves_, zones);
+    kernels_.take(fresh, held, taken, size);
+  }
+
+  void take_input(const PixelBuffer& input, int y, const Tolerance& tolerance, Zones* zones) {
+    const auto* row = reinterpret_cast<const std::byte*>(input.data + y * input.row_stride);
+    const Grid grid{context_.origins[input_], plan_.buffers[input_].row_bytes(), kBlock * input.channels};
+    const int size = static_cast<int>(grid.cell_bytes);
+    const int whole = input.width / kBlock;
+    for (int x = 0; x < whole; x += 64) {
+      const Run run{y, x, std::min(whole - x, 64)};
+      kernels_.list(grid, {&run, 1}, lists_[0]);
+      commit(input_, {{&run, 1}, run.count}, lists_[0], row + x * size, size, tolerance, zones);
+    }
+    // The few pixels that are left have no dead band.
+    const size_t rest = input.width % kBlock * input.channels;
+    std::byte* held = grid.origin + y * grid.row_bytes + whole * size;
+    if (rest == 0 || zones == nullptr || std::memcmp(row + whole * size, held, rest) == 0) return;
+    std::memcpy(held, row + whole * size, rest);
+    changes_[input_].mark_taken({y, whole, 1});
   }
 
   // Bytes go through the staging area to be compared. Anything else is taken on as it is.
-  void run_chunk(const CellStep& layer, std::span<const Run> runs, int dead_band) {
+  void run_chunk(const CellStep& layer, std::span<const Run> runs, const Tolerance& tolerance, Zones& zones) {
     Workbench& bench = Workbench::of_this_thread();
     const Chunk chunk = layer.locate(context_, runs, bench);
-    const auto for_each_sink = [&](const auto& visit) {
-      std::byte* staged = staging_.data();
-      for (size_t i = 0; i < layer.sinks.size(); ++i) {
-        const Buffer& buffer = plan_.buffers[layer.sinks[i].buffer];
-        const std::int64_t size = buffer.pixel_bytes * layer.cell_pixels;
-        visit(i, buffer.element == DataType::u8 ? staged : nullptr, size);
-        staged += (size * chunk.cells + 63) / 64 * 64;
-      }
+    const auto size_of_cell = [&](const Buffer& buffer) {
+      return static_cast<int>(buffer.pixel_bytes) * layer.cell_pixels;
     };
-    for_each_sink([&](size_t i, std::byte* staged, std::int64_t size) {
+    std::byte* staged = staging_.data();
+    for (size_t i = 0; i < layer.sinks.size(); ++i) {
+      const Buffer& buffer = plan_.buffers[layer.sinks[i].buffer];
+      if (buffer.element != DataType::u8) {
+        std::copy_n(chunk.outputs[i].at, chunk.cells + kSpareCells, lists_[i].at);
+        continue;
+      }
       // The held cells have long left the cache. They come back while the fresh ones are computed.
-      for (int first = 0; const Run& run : runs) {
-        const std::byte* held = bench.outputs[i].at[first];
-        for (std::int64_t at = 0; at < run.count * size; at += 64) __builtin_prefetch(held + at, 1, 2);
-        first += run.count;
+      const int size = size_of_cell(buffer);
+      for (int at = 0; at < size; at += 64) {
+        for (int cell = 0; cell < chunk.cells; ++cell)
+          __builtin_prefetch(chunk.outputs[i].at[cell] + at, 1, 2);
       }
       const Run all{0, 0, chunk.cells};
-      if (staged != nullptr) cell_kernels(plan_.isa).list({staged, 0, size}, {&all, 1}, bench.outputs[i]);
-    });
-    layer.compute(chunk, 0, layer.sums->blocks.size(), bench);
-    for_each_sink([&](size_t i, const std::byte* staged, std::int64_t size) {
-      const int buffer = layer.sinks[i].buffer;
-      for (const Run& run : runs) {
-        if (staged != nullptr) {
-          commit(buffer, run, staged, size, dead_band);
-          staged += run.count * size;
-        } else {
-          Mask::set(changes_[buffer].taken.row(run.y), run.x, run.x + run.count);
-          changes_[buffer].extent = Changes::Extent::some;
-        }
+      kernels_.list({staged, 0, size}, {&all, 1}, lists_[i]);
+      staged += (size * chunk.cells + 63) / 64 * 64;
+    }
+    layer.compute({runs, chunk.cells, chunk.inputs, lists_.data()}, 0, layer.sums->blocks.size(), bench);
+    for (size_t i = 0; i < layer.sinks.size(); ++i) {
+      const int index = layer.sinks[i].buffer;
+      const Buffer& buffer = plan_.buffers[index];
+      if (buffer.element == DataType::u8) {
+        commit(index, chunk, chunk.outputs[i], lists_[i].at[0], size_of_cell(buffer), tolerance, &zones);
+      } else {
+        for (const Run& run : runs) changes_[index].mark_taken(run);
       }
-    });
+    }
   }
 
   // Gives the number of elements copied.
   std::int64_t run_copy(const CopyStep& step) {
     std::int64_t work = 0;
     for (const CopyStep::Piece& piece : step.pieces) {
-      Changes& changes = changes_[root_of(plan_.buffers, piece.from)];
+      Changes& changes = changes_of(piece.from);
       if (changes.extent == Changes::Extent::nothing) continue;
       if (changes.extent == Changes::Extent::all || !piece.picture) {
         step.copy(context_, piece);
-        work += work_of(step, nullptr) / std::ssize(step.pieces);
+        work += cost_of(step) / std::ssize(step.pieces);
         continue;
       }
       for (int y = 0; y < changes.taken.height(); ++y) {
@@ -283,74 +245,58 @@ class HeldRun::State {
         });
       }
     }
-    renew(step.writes[0]);
     return work;
   }
 
+  void mark_readers(const Reader& reader, Mask& due) {
+    const Source& source = reader.source;
+    Changes& changes = changes_of(source.buffer);
+    if (changes.extent == Changes::Extent::nothing) return;
+    if (changes.extent == Changes::Extent::all || plan_.buffers[source.buffer].parent >= 0 ||
+        source.step_y * source.step_x == 0) {
+      return due.set(0, due.height(), 0, due.width());
+    }
+    changes.mark_readers(reader, due, line_);
+  }
+
   // Gives the number of cells computed.
-  std::int64_t run_layer(const CellStep& layer) {
-    Scratch& scratch = scratch_for(layer.height, layer.width);
-    scratch.due.clear();
-    for (const Reader& reader : layer.readers) mark_readers(reader, scratch.due);
+  std::int64_t run_layer(const CellStep& layer, const Tolerance& tolerance, Zones& zones) {
+    zones.due.clear();
+    for (const Sink& sink : layer.sinks) changes_[sink.buffer].mark_overdue(zones);
+    for (const Reader& reader : layer.readers) mark_readers(reader, zones.due);
     for (const Padding& padding : layer.paddings) {
-      if (padding.byte_buffer >= 0) mark_readers({{padding.byte_buffer, 0, 0}}, scratch.due);
+      if (padding.byte_buffer >= 0) mark_readers({{padding.byte_buffer, 0, 0}}, zones.due);
     }
-    Run* const runs = Workbench::of_this_thread().runs;
-    std::int64_t total = 0;
-    for (const bool exact : {false, true}) {
-      if (exact && regions_.empty()) break;
-      size_t count = 0;
-      int cells = 0;
-      const auto flush = [&] {
-        if (total == 0) layer.fill_margins(context_);
-        run_chunk(layer, {runs, std::exchange(count, 0)}, exact ? 0 : dead_band_);
-        total += std::exchange(cells, 0);
-      };
-      for (int y = 0; y < layer.height; ++y) {
-        const Mask::Row due = scratch.due.row(y);
-        for (size_t i = 0; i < due.size(); ++i) {
-          line_[i] = due[i];
-          for (size_t s = 0; exact && s < layer.sinks.size(); ++s)
-            line_[i] |= changes_[layer.sinks[s].buffer].stale.row(y)[i];
-          line_[i] &= exact ? scratch.regions.row(y)[i] : ~scratch.regions.row(y)[i];
-        }
-        Mask::for_each_stretch({line_.data(), due.size()}, [&](int x, int left) {
-          for (int part = 0; left > 0; x += part, left -= part) {
-            part = std::min(left, layer.chunk_cells() - cells);
-            runs[count++] = {y, x, part};
-            if ((cells += part) == layer.chunk_cells()) flush();
-          }
-        });
-      }
-      if (cells > 0) flush();
-    }
-    return total;
+    return for_each_chunk(layer, context_, zones.due,
+                          [&](std::span<const Run> runs) { run_chunk(layer, runs, tolerance, zones); });
   }
 
   std::shared_ptr<const Model> model_;
   const Plan& plan_;
   Arena arena_;
-  std::vector<Tensor> outputs_;
+  Results results_;
   Team team_{nullptr};
   Context context_;
-  decltype(CellKernels::commit) commit_;
-  std::vector<const CellStep*> layers_;  // for each step, or null
+  CellKernels kernels_;
+  Bars bars_;
+  std::vector<Work> works_;
   std::int64_t whole_work_ = 0;
 
   std::vector<Changes> changes_;  // for each buffer
-  std::map<std::pair<int, int>, Scratch> scratches_;
+  std::map<std::pair<int, int>, Zones> zones_;
   std::vector<std::uint64_t> line_;
   Tensor staging_;
+  std::vector<CellList> lists_{1};
+  Moves moves_{};
   int input_;
+  RowRange rows_;  // of the input, that may change
+  Zones* input_zones_ = nullptr;
   Mask motion_;
   bool fresh_ = true;
-
-  // Of the run in hand.
-  int dead_band_ = 0;
-  std::span<const Region> regions_;
 };
 
-HeldRun::HeldRun(std::shared_ptr<const Model> model) : state_(std::make_unique<State>(std::move(model))) {}
+HeldRun::HeldRun(std::shared_ptr<const Model> model, std::optional<Region> picture)
+    : state_(std::make_unique<State>(std::move(model), picture)) {}
 
 HeldRun::~HeldRun() = default;
 
@@ -362,10 +308,10 @@ Mask& HeldRun::take_motion(const PixelBuffer& input, int levels) {
   return state_->take_motion(input, levels);
 }
 
-double HeldRun::run(const PixelBuffer& input, int dead_band, std::span<const Region> exact) {
-  return state_->run(input, dead_band, exact);
+double HeldRun::run(const PixelBuffer& input, const Tolerance& tolerance) {
+  return state_->run(input, tolerance);
 }
 
-std::span<const Tensor> HeldRun::outputs() const { return state_->outputs(); }
+Results& HeldRun::results() const { return state_->results(); }
 
 }  // namespace spotter::engine

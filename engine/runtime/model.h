@@ -8,6 +8,7 @@
 
 #include "engine/graph/graph.h"
 #include "engine/kernels/isa.h"
+#include "engine/runtime/table.h"
 
 namespace spotter::engine {
 
@@ -26,6 +27,7 @@ struct CompileOptions {
   FloatPrecision precision = FloatPrecision::fp32;
   std::optional<PixelInput> pixels;
   Isa isa = best_isa();
+  std::optional<Table> table;  // see Results::entries()
 };
 
 // One executed step, for `inspect` and `profile`.

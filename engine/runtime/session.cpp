@@ -6,6 +6,7 @@
 #include "engine/kernels/denormals.h"
 #include "engine/plan/cell_step.h"
 #include "engine/plan/plan.h"
+#include "engine/runtime/bars.h"
 
 namespace spotter::engine {
 namespace {
@@ -40,13 +41,15 @@ struct Session::State {
         plan(model->plan()),
         arena(plan, plan.memory),
         inputs(arena.tensors(plan.inputs, plan.input_types)),
-        outputs(arena.tensors(plan.outputs, plan.output_types)) {}
+        results(plan, arena),
+        bars(plan) {}
 
   std::shared_ptr<const Model> model;
   const Plan& plan;
   Arena arena;
   std::vector<Tensor> inputs;
-  std::vector<Tensor> outputs;
+  Results results;
+  Bars bars;
 };
 
 Session::Session(std::shared_ptr<const Model> model) : state_(std::make_unique<State>(std::move(model))) {}
@@ -78,6 +81,17 @@ void Session::run(WorkerPool* pool, std::span<double> step_seconds) {
     state_->plan.steps[i]->run(context);
     if (!step_seconds.empty()) step_seconds[i] = std::chrono::duration<double>(Clock::now() - start).count();
   }
+  state_->results.renew(true);
+}
+
+void Session::run_ahead(WorkerPool* pool) {
+  [[maybe_unused]] const FlushDenormals flush;
+  const Plan& plan = state_->plan;
+  Team team(pool);
+  const Context context{plan.buffers, state_->arena.origins(), team};
+  if (plan.takes_pixels) state_->bars.find_in(plan.inputs[0].buffer, context);
+  for (const Step* step : plan.steps_ahead) state_->bars.run(*step, context);
+  state_->results.renew(false);
 }
 
 std::vector<float> Session::saturation() {
@@ -88,9 +102,12 @@ std::vector<float> Session::saturation() {
     step->run(context);
     shares.push_back(saturated_share(*step, context));
   }
+  state_->results.renew(true);
   return shares;
 }
 
-std::span<const Tensor> Session::outputs() const { return state_->outputs; }
+std::span<const Tensor> Session::outputs() const { return state_->results.outputs(); }
+
+Results& Session::results() const { return state_->results; }
 
 }  // namespace spotter::engine

@@ -7,6 +7,7 @@
 
 #include "common/worker_pool.h"
 #include "engine/runtime/model.h"
+#include "engine/runtime/results.h"
 
 namespace spotter::engine {
 
@@ -36,6 +37,9 @@ class Session {
   // each of the model's steps.
   void run(WorkerPool* pool = nullptr, std::span<double> step_seconds = {});
 
+  // The same results from less work: it computes letterbox bars once, and leaves a table's tail to results().
+  void run_ahead(WorkerPool* pool = nullptr);
+
   // Runs the model, more slowly, and gives for each of its steps the share of 8-bit results that lie at
   // an end of their calibrated range. The end at which an activation such as ReLU rests does not count.
   // A step with no such results has NaN.
@@ -43,6 +47,7 @@ class Session {
 
   // In ONNX's layout, and valid until the next run.
   std::span<const Tensor> outputs() const;
+  Results& results() const;
 
  private:
   struct State;

@@ -51,13 +51,23 @@ void Detector::expect_fractions(const DecoderSetup& setup) {
   box_scale_ = {static_cast<float>(setup.width), static_cast<float>(setup.height)};
 }
 
+std::vector<Candidate>& Detector::no_candidates() {
+  thread_local std::vector<Candidate> found;
+  found.clear();
+  return found;
+}
+
 void Detector::decode(std::span<const engine::Tensor> outputs, const Selection& selection,
                       std::vector<Label>& labels) const {
-  thread_local std::vector<Candidate> found;
-  thread_local KeptBoxes kept;
-  found.clear();
-  kept.clear();
+  std::vector<Candidate>& found = no_candidates();
   find(outputs, selection, found);
+  suppress(found, outputs, selection, labels);
+}
+
+void Detector::suppress(std::vector<Candidate>& found, std::span<const engine::Tensor> outputs,
+                        const Selection& selection, std::vector<Label>& labels) const {
+  thread_local KeptBoxes kept;
+  kept.clear();
   std::ranges::sort(found, [](const Candidate& a, const Candidate& b) { return ranks_below(b, a); });
 
   size_t count = 0;

@@ -56,6 +56,10 @@ class Detector : public Decoder {
   }
 
   void expect_fractions(const DecoderSetup& setup);
+  // An empty list that keeps its memory, and the way from there to labels.
+  static std::vector<Candidate>& no_candidates();
+  void suppress(std::vector<Candidate>& found, std::span<const engine::Tensor> outputs,
+                const Selection& selection, std::vector<Label>& labels) const;
 
  private:
   float iou_limit_;
@@ -74,21 +78,6 @@ void for_each_passing_row(std::span<const float> table, size_t width, size_t off
     const int best = index_of_largest(scores);
     if (scores[best] >= selection.threshold(best)) visit(static_cast<int>(row), best, scores[best]);
     hit = (row + 1) * width + offset;
-  }
-}
-
-// The same for YOLO's rows of a box, objectness and class scores, where the score is a product.
-template <typename Visit>
-void for_each_passing_object(std::span<const float> table, size_t classes, const Selection& selection,
-                             const Visit& visit) {
-  const size_t width = 5 + classes;
-  const float floor = selection.lowest();
-  for (size_t row = 0, rows = table.size() / width; row < rows; ++row) {
-    const auto values = table.subspan(row * width, width);
-    if (values[4] < floor) continue;
-    const int best = index_of_largest(values.subspan(5));
-    const float score = values[4] * values[5 + best];
-    if (score >= selection.threshold(best)) visit(static_cast<int>(row), values, best, score);
   }
 }
 

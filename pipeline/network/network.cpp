@@ -6,6 +6,7 @@
 #include "common/suggest.h"
 #include "engine/onnx/onnx_file.h"
 #include "engine/passes/prepare.h"
+#include "pipeline/decode/table_detector.h"
 #include "pipeline/network/graph_ends.h"
 #include "pipeline/network/version.h"
 
@@ -93,10 +94,18 @@ Network::Network(Card card, engine::Graph graph, const std::vector<std::string>&
     width_ = setup.width;
     height_ = setup.height;
     output_names_ = setup.output_names;
-    model_ = std::make_shared<const engine::Model>(
-        graph, engine::CompileOptions{.precision = card_.precision, .pixels = pixel_input(card_, graph)});
+    engine::CompileOptions options{.precision = card_.precision, .pixels = pixel_input(card_, graph)};
+    table_detector_ = dynamic_cast<const TableDetector*>(decoder_.get());
+    if (table_detector_ != nullptr) options.table = table_detector_->table();
+    model_ = std::make_shared<const engine::Model>(graph, options);
   });
   precision_ = model_->precision();
+}
+
+void Network::decode(engine::Results& results, const Selection& selection, std::vector<Label>& labels) const {
+  if (const engine::Entries* entries = results.entries(selection.lowest()))
+    return table_detector_->decode_entries(*entries, selection, labels);
+  decoder_->decode(results.outputs().first(output_names_.size()), selection, labels);
 }
 
 std::shared_ptr<const Network> load_network(const std::filesystem::path& card_file) {

@@ -7,10 +7,13 @@
 
 #include "engine/graph/graph.h"
 #include "engine/runtime/model.h"
+#include "engine/runtime/results.h"
 #include "pipeline/card/card.h"
 #include "pipeline/decode/decoder.h"
 
 namespace spotter::pipeline {
+
+class TableDetector;
 
 // Makes the tensors that a card names the graph's outputs, unless it names none. Any tensor will do, which
 // cuts off a tail that the engine need not or cannot run.
@@ -38,6 +41,8 @@ class Network {
   int height() const { return height_; }
   const std::shared_ptr<const engine::Model>& model() const { return model_; }
   const Decoder& decoder() const { return *decoder_; }
+  // Decoder::decode() for a run of model(), of which it has only as much computed as the selection needs.
+  void decode(engine::Results& results, const Selection& selection, std::vector<Label>& labels) const;
   Task task() const { return decoder_->task(); }
   const std::vector<std::string>& classes() const { return decoder_->classes(); }
   // Of the model's own outputs, without the taps.
@@ -56,6 +61,7 @@ class Network {
   int height_ = 0;
   std::shared_ptr<const engine::Model> model_;
   std::unique_ptr<const Decoder> decoder_;
+  const TableDetector* table_detector_ = nullptr;  // the decoder, if it is one
   std::vector<std::string> output_names_;
   std::string name_;
   std::string version_;

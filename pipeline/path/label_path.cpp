@@ -121,8 +121,9 @@ const Findings& LabelPath::conclude(Workspace& workspace, const Frame* frame) {
   const double now_s = steps.clock.advance(findings_.stamp);
   decode(workspace, now_s);
   if (steps.script) {
-    const auto outputs = workspace.outputs().first(workspace.network()->output_names().size());
-    steps.script->apply(findings_, workspace.transform(), outputs);
+    steps.script->apply(findings_, workspace.transform(), [&] {
+      return workspace.outputs().first(workspace.network()->output_names().size());
+    });
   }
   steps.filter.apply(findings_.labels, findings_.size);
   if (steps.smoother) steps.smoother->watch(findings_, now_s);

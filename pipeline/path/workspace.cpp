@@ -66,7 +66,7 @@ void Workspace::load(const Frame& frame, Rect region) {
   transform_ = fit(frame.format.upright(), region, {network_->width(), network_->height()}, spec);
   stamp_ = frame.stamp;
   done_ = false;
-  outputs_ = {};
+  results_ = &session_.results();
   if (bars_around_ != transform_.target) {
     std::visit([&](const auto& canvas) { draw_bars(canvas, transform_.target, spec.pad); }, input_);
     bars_around_ = transform_.target;
@@ -79,14 +79,14 @@ void Workspace::load(const ServedInput& input) {
   transform_ = input.transform;
   stamp_ = input.stamp;
   done_ = false;
-  outputs_ = {};
+  results_ = &session_.results();
   bars_around_.reset();
 }
 
 void Workspace::run(WorkerPool* pool) {
-  session_.run(pool);
+  session_.run_ahead(pool);
   done_ = true;
-  outputs_ = {};
+  results_ = &session_.results();
 }
 
 void Workspace::run_unless_done() {
@@ -99,7 +99,7 @@ ServedInput Workspace::served() const {
 }
 
 void Workspace::decode(const Selection& selection, std::vector<Label>& labels) const {
-  network_->decoder().decode(outputs().first(network_->output_names().size()), selection, labels);
+  network_->decode(*results_, selection, labels);
   for (Label& label : labels) {
     if (label.box) label.box = transform_.to_frame(*label.box);
     if (!label.landmarks) continue;

@@ -39,8 +39,8 @@ class Workspace {
 
   // For a caller that cannot tell whether the loaded input has run.
   void run_unless_done();
-  // Lets outputs from elsewhere, which the caller keeps alive, stand for the loaded input's.
-  void show(std::span<const engine::Tensor> outputs) { outputs_ = outputs; }
+  // Lets results from elsewhere, which the caller keeps alive, stand for the loaded input's.
+  void show(engine::Results& results) { results_ = &results; }
 
   // Runs, more slowly, for engine::Session::saturation().
   std::vector<float> saturation() { return session_.saturation(); }
@@ -53,7 +53,8 @@ class Workspace {
   const FrameStamp& stamp() const { return stamp_; }
 
   // Of the last run, the network's taps included.
-  std::span<const engine::Tensor> outputs() const { return outputs_.empty() ? session_.outputs() : outputs_; }
+  std::span<const engine::Tensor> outputs() const { return results_->outputs(); }
+  engine::Results& results() const { return *results_; }
   // The model's own labels from the last run, in pixels of the upright frame. Call it as often as needed.
   void decode(const Selection& selection, std::vector<Label>& labels) const;
 
@@ -66,7 +67,7 @@ class Workspace {
   std::optional<Rect> bars_around_;  // the target for which the input holds its bars already
   FrameStamp stamp_;
   bool done_ = false;
-  std::span<const engine::Tensor> outputs_;
+  engine::Results* results_ = &session_.results();
 };
 
 }  // namespace spotter::pipeline

@@ -12,12 +12,16 @@ constexpr int kPresumedScores = 20;
 constexpr int kRememberedScores = 200;
 constexpr int kTrialSamples = 3;
 constexpr int kScoresToWiden = 6;
+constexpr int kScoresToSettle = 12;
 // Below this share of the work, a wider band would risk more than it can save.
 constexpr double kWorkWorthSaving = 0.15;
 constexpr double kWorkOfAPoorBand = 0.6;
 
-constexpr int kTrialInterval = 4;
-constexpr int kSteadyInterval = 30;
+// A sample renews what is held, and errors take some frames to gather again. So a band's samples come further
+// and further apart.
+constexpr int kFirstInterval = 4;
+constexpr int kUnsettledInterval = 12;
+constexpr int kSteadyInterval = 48;
 constexpr int kEmptyInterval = 60;
 
 constexpr int kHighestLookoutRung = 3;
@@ -29,9 +33,9 @@ constexpr double kMostChecks = 12;
 constexpr double kChecksPerFrame = 0.02;
 
 // A changed cell costs more than a dense one, since it is compared too.
-constexpr double kHeldCost = 1.25;
-// Where there are findings to get wrong, breaking even is not enough.
-constexpr double kHeldCostWithFindings = 1.4;
+constexpr double kHeldCost = 1.5;
+// For comparing the input, and for the layers' masks.
+constexpr double kCostOfLooking = 0.05;
 constexpr double kMostCredit = 24;
 constexpr double kCreditPerFrame = 0.02;
 // A busy moment is soon over, so the first rest is short. It doubles while the debts keep coming.
@@ -55,9 +59,10 @@ bool Governor::wants_sample() const {
 bool Governor::is_sample_due() const {
   if (looked_out_ && sight_.candidates) return true;
   if (!sight_.findings) return frames_since_sample_ >= kEmptyInterval;
-  // A stream that seems over the budget is watched closely until that is settled.
-  const bool unsettled = on_trial_ || (samples_ > 0 && evidence_.error() > kScoreErrorBudget);
-  return frames_since_sample_ >= (unsettled ? kTrialInterval : kSteadyInterval);
+  if (on_trial_) return frames_since_sample_ >= kFirstInterval << std::min(samples_, 2);
+  // A stream that seems over the budget, or has shown little, is watched closely until that is settled.
+  const bool unsettled = evidence_.error() > kScoreErrorBudget || clean_scores_ < kScoresToSettle;
+  return frames_since_sample_ >= (unsettled ? kUnsettledInterval : kSteadyInterval);
 }
 
 float Governor::doubt() const { return static_cast<float>(std::clamp(3 * evidence_.error(), 0.04, 0.12)); }
@@ -90,7 +95,7 @@ void Governor::ran_held(double work, Sight sight) {
   note(sight);
   ++frames_since_sample_;
   if (!looked_out_) work_ += (work - work_) / 8;
-  const double cost = work * (sight.findings ? kHeldCostWithFindings : kHeldCost);
+  const double cost = kCostOfLooking + work * kHeldCost;
   credit_ = std::min(credit_ + kCreditPerFrame + 1 - cost, kMostCredit);
   if (credit_ >= kMostCredit / 2) debts_ = 0;
   if (credit_ >= 0) return;

@@ -20,7 +20,7 @@ struct Sight {
 // candidates, and so no scores to keep: it need only notice the first, whose frame is then run dense.
 class Governor {
  public:
-  // In 8-bit steps; 0 means dense execution.
+  // Near candidates, in eighths of a step (engine::Tolerance). 0 means dense execution.
   int dead_band() const;
   bool on_lookout() const;
   // Whether the frame of the last ran_held() is to be run dense too.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace spotter::pipeline {
 namespace {
@@ -26,7 +25,8 @@ float block_level(const engine::PixelBuffer& input, int x, int y) {
   for (const int row : {kBlock / 4, kBlock * 3 / 4}) {
     const std::uint8_t* first = input.data + std::min(y * kBlock + row, input.height - 1) * input.row_stride +
                                 x * kBlock * input.channels;
-    sum = std::reduce(first, first + bytes, sum, std::plus<int>());
+#pragma omp simd reduction(+ : sum)
+    for (int i = 0; i < bytes; ++i) sum += first[i];
   }
   return static_cast<float>(sum) / static_cast<float>(2 * bytes);
 }
@@ -100,17 +100,31 @@ void Guard::watch_drift(const engine::PixelBuffer& input) {
   }
 }
 
+Region Guard::region_of(const Label& label) const {
+  const Box box = label.box.value_or(Box{0, 0, static_cast<float>(width_), static_cast<float>(height_)});
+  const auto within = [](float value, int size) {
+    return static_cast<int>(std::fmin(std::fmax(value, 0), size));
+  };
+  return {within(box.x, width_), within(box.y, height_), within(box.x + box.width, width_),
+          within(box.y + box.height, height_)};
+}
+
+bool Guard::watch_candidates(std::span<const Label> candidates, const Selection& strong) {
+  const bool surprised = std::ranges::any_of(candidates, [&](const Label& label) {
+    return label.confidence >= strong.threshold(label.class_index) &&
+           !is_covered(grown(region_of(label), -kBlock), near_);
+  });
+  near_.clear();
+  for (const Label& label : candidates) near_.push_back(grown(region_of(label), kBlock));
+  return surprised;
+}
+
 bool Guard::watch_scores(std::span<const Label> candidates, const Selection& published, float doubt) {
   doubtful_.clear();
   const size_t known = regions_.size();
   for (const Label& label : candidates) {
     if (std::abs(label.confidence - published.threshold(label.class_index)) > doubt) continue;
-    const Box box = label.box.value_or(Box{0, 0, static_cast<float>(width_), static_cast<float>(height_)});
-    const auto within = [](float value, int size) {
-      return static_cast<int>(std::fmin(std::fmax(value, 0), size));
-    };
-    const Region region{within(box.x, width_), within(box.y, height_), within(box.x + box.width, width_),
-                        within(box.y + box.height, height_)};
+    const Region region = region_of(label);
     doubtful_.push_back(grown(region, kBlock));
     if (!is_covered(region, regions_)) regions_.push_back(doubtful_.back());
   }

@@ -9,7 +9,8 @@
 
 namespace spotter::pipeline {
 
-// Picks the regions that are computed exactly on a frame. Sampling alone would miss a rare event.
+// Picks the regions that are computed exactly on a frame, since sampling alone would miss a rare event, and
+// those that get the near band.
 class Guard {
  public:
   // Of the model's input.
@@ -24,7 +25,11 @@ class Guard {
   // Adds the candidates whose score is within `doubt` of their threshold. Gives whether the regions grew.
   bool watch_scores(std::span<const Label> candidates, const Selection& published, float doubt);
 
+  // Makes the candidates' surroundings the near regions. Gives whether one from `strong` up lay outside them.
+  bool watch_candidates(std::span<const Label> candidates, const Selection& strong);
+
   std::span<const engine::Region> regions() const { return regions_; }
+  std::span<const engine::Region> near_regions() const { return near_; }
 
  private:
   struct Novelty {
@@ -33,6 +38,7 @@ class Guard {
   };
 
   bool was_quiet_around(int x, int y) const;
+  engine::Region region_of(const Label& label) const;
 
   int width_;
   int height_;
@@ -46,6 +52,7 @@ class Guard {
   std::vector<Novelty> novelties_;
   std::vector<engine::Region> doubtful_;
   std::vector<engine::Region> regions_;
+  std::vector<engine::Region> near_;
 };
 
 }  // namespace spotter::pipeline

@@ -8,13 +8,16 @@ namespace {
 constexpr int kDenseFramesBeforeRelease = 1000;
 constexpr float kWidestDoubt = 0.12f;
 constexpr float kEvidenceScore = 0.25f;
+constexpr float kWatchedScore = 0.1f;
+// Away from candidates, the dead band is so many times as wide.
+constexpr int kFarBand = 4;
 // A pixel that moves by more than this, and by more than noise that the dead band allows for, is motion.
 constexpr int kMotionLevels = 24;
 constexpr double kSceneChangeShare = 0.45;
 
-Thresholds near_thresholds(Thresholds thresholds) {
-  const auto lower = [](float& threshold) {
-    threshold = std::clamp(threshold - kWidestDoubt, kLeastComparedScore, kEvidenceScore);
+Thresholds lowered(Thresholds thresholds, float highest) {
+  const auto lower = [&](float& threshold) {
+    threshold = std::clamp(threshold - kWidestDoubt, kLeastComparedScore, highest);
   };
   lower(thresholds.standard);
   for (auto& [name, threshold] : thresholds.per_class) lower(threshold);
@@ -22,9 +25,11 @@ Thresholds near_thresholds(Thresholds thresholds) {
   return thresholds;
 }
 
-// `labels` reach down to the near thresholds.
-Sight sight_of(std::span<const Label> labels) {
-  return {.candidates = !labels.empty(),
+Sight sight_of(std::span<const Label> labels, const Selection& near) {
+  const auto is_near = [&](const Label& label) {
+    return label.confidence >= near.threshold(label.class_index);
+  };
+  return {.candidates = std::ranges::any_of(labels, is_near),
           .findings = !labels.empty() && labels[0].confidence >= kEvidenceScore};
 }
 
@@ -43,7 +48,8 @@ void Reuser::start(const Workspace& workspace, const Selection& published) {
   // Without a decoder there are no scores to measure by.
   possible_ =
       network_->task() != Task::raw && engine::HeldRun::bytes_for(*network_->model()) <= most_held_bytes_;
-  near_.emplace(near_thresholds(published.thresholds()), network_->classes());
+  near_.emplace(lowered(published.thresholds(), kEvidenceScore), network_->classes());
+  watched_.emplace(lowered(published.thresholds(), kWatchedScore), network_->classes());
   compared_.emplace(Thresholds::for_scoring(kLeastComparedScore, 300), network_->classes());
   governor_ = {};
   guard_.emplace(network_->width(), network_->height());
@@ -54,11 +60,6 @@ void Reuser::start(const Workspace& workspace, const Selection& published) {
 
 void Reuser::cut() {
   if (held_) held_->forget();
-}
-
-void Reuser::decode(std::span<const engine::Tensor> outputs, const Selection& selection,
-                    std::vector<Label>& labels) const {
-  network_->decoder().decode(outputs.first(network_->output_names().size()), selection, labels);
 }
 
 void Reuser::run(Workspace& workspace, const Selection& published) {
@@ -78,16 +79,17 @@ double Reuser::run_dense(Workspace& workspace) {
   cut();
   if (held_ && ++dense_frames_ > kDenseFramesBeforeRelease) held_.reset();
   if (!possible_) return 1;
-  decode(workspace.outputs(), *near_, dense_);
-  governor_.ran_dense(sight_of(dense_));
+  network_->decode(workspace.results(), *near_, dense_);
+  governor_.ran_dense(sight_of(dense_, *near_));
   return 1;
 }
 
 double Reuser::run_held(Workspace& workspace, const Selection& published, bool new_light) {
-  if (!held_) held_.emplace(network_->model());
+  const auto [x, y, width, height] = workspace.transform().target;
+  if (!held_) held_.emplace(network_->model(), engine::Region{x, y, x + width, y + height});
   const engine::PixelBuffer input = workspace.pixels();
   const int dead_band = governor_.dead_band();
-  if (guard_->watch_motion(held_->take_motion(input, kMotionLevels + 2 * dead_band)) > kSceneChangeShare) {
+  if (guard_->watch_motion(held_->take_motion(input, kMotionLevels + 3 * dead_band)) > kSceneChangeShare) {
     governor_.scene_changed();
     return run_dense(workspace);
   }
@@ -95,31 +97,36 @@ double Reuser::run_held(Workspace& workspace, const Selection& published, bool n
   guard_->watch_drift(input);
   dense_frames_ = 0;
 
-  double work = held_->run(input, dead_band, guard_->regions());
-  decode(held_->outputs(), *near_, reused_);
-  if (guard_->watch_scores(reused_, published, governor_.doubt()) && !governor_.on_lookout()) {
-    work += held_->run(input, dead_band, guard_->regions());
-    decode(held_->outputs(), *near_, reused_);
-  }
-  Sight sight = sight_of(reused_);
+  const auto run = [&] {
+    const double work =
+        held_->run(input, {dead_band, kFarBand * dead_band, guard_->near_regions(), guard_->regions()});
+    network_->decode(held_->results(), *watched_, reused_);
+    return work;
+  };
+  double work = run();
+  const bool surprised = guard_->watch_candidates(reused_, *near_);
+  const bool in_doubt = guard_->watch_scores(reused_, published, governor_.doubt());
+  if ((surprised || in_doubt) && !governor_.on_lookout()) work += run();
+  Sight sight = sight_of(reused_, *near_);
   sight.near_miss = has_near_miss(reused_, published, kWidestDoubt);
   governor_.ran_held(work, sight);
-  if (!governor_.wants_sample()) {
-    workspace.show(held_->outputs());
-    return work;
-  }
-  // The frame is served from the dense run, which it has paid for.
-  workspace.run_unless_done();
-  decode(workspace.outputs(), *compared_, dense_);
-  decode(held_->outputs(), *compared_, reused_);
+  if (governor_.wants_sample()) work += sample(input, published);
+  workspace.show(held_->results());
+  return work;
+}
+
+// The dense run serves the frame, and is held from then on.
+double Reuser::sample(const engine::PixelBuffer& input, const Selection& published) {
+  network_->decode(held_->results(), *compared_, reused_);
+  held_->forget();
+  const double work = held_->run(input, {});
+  network_->decode(held_->results(), *compared_, dense_);
   Comparison comparison;
   comparison.add(dense_, reused_, published);
   if (total_.scores + total_.weak_scores + total_.findings > 1 << 20) total_ = {};
   total_ += comparison;
   governor_.sampled(comparison);
-  // What a wider band has kept back would else stay.
-  if (governor_.dead_band() < dead_band) held_->forget();
-  return work + 1;
+  return work;
 }
 
 ReuseReport Reuser::report() const {

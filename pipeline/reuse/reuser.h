@@ -34,14 +34,14 @@ class Reuser {
   // Each gives the work done, as a share of a dense frame's.
   double run_dense(Workspace& workspace);
   double run_held(Workspace& workspace, const Selection& published, bool new_light);
-  void decode(std::span<const engine::Tensor> outputs, const Selection& selection,
-              std::vector<Label>& labels) const;
+  double sample(const engine::PixelBuffer& input, const Selection& published);
 
   size_t most_held_bytes_;
   std::shared_ptr<const Network> network_;
   Size frame_size_;
   bool possible_ = false;
   std::optional<Selection> near_;      // from just below the thresholds up
+  std::optional<Selection> watched_;   // and weaker ones, whose surroundings get the near band
   std::optional<Selection> compared_;  // every candidate
   Governor governor_;
   std::optional<Guard> guard_;

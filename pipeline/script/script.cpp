@@ -71,7 +71,7 @@ void Script::start() {
 }
 
 // Sends body_, and leaves the answer in it.
-void Script::converse(char request, std::span<const engine::Tensor> outputs, double patience_s) {
+void Script::converse(char request, const Outputs& outputs, double patience_s) {
   auto deadline = in_seconds(patience_s);
   bool loads_numpy = false;
   for (bool sent = child_->send(request, body_, deadline); sent;) {
@@ -81,7 +81,11 @@ void Script::converse(char request, std::span<const engine::Tensor> outputs, dou
     if (kind == kLoadsNumPyPacket) {
       deadline = in_seconds(kLoadingPatienceS);
     } else if (kind == kWantsOutputsPacket) {
-      sent = std::ranges::all_of(outputs, [&](const engine::Tensor& tensor) {
+      // The script does not answer for the time that the model takes.
+      const auto asked = Clock::now();
+      const auto tensors = outputs ? outputs() : std::span<const engine::Tensor>();
+      deadline += Clock::now() - asked;
+      sent = std::ranges::all_of(tensors, [&](const engine::Tensor& tensor) {
         return child_->send(kTensorPacket,
                             {reinterpret_cast<const char*>(tensor.data()), tensor.type().bytes()}, deadline);
       });
@@ -103,7 +107,7 @@ void Script::count_loss(std::string cause) {
   next_start_ = in_seconds(std::min(std::exp2(losses_ - kPromptRestarts), kLongestRestS));
 }
 
-void Script::apply(Findings& findings, const Transform& transform, std::span<const engine::Tensor> outputs) {
+void Script::apply(Findings& findings, const Transform& transform, const Outputs& outputs) {
   std::vector<Label>& labels = findings.labels;
   try {
     if (!child_) start();
@@ -122,7 +126,7 @@ void Script::apply(Findings& findings, const Transform& transform, std::span<con
   }
 }
 
-void Script::ask(std::span<const engine::Tensor> outputs) {
+void Script::ask(const Outputs& outputs) {
   try {
     converse(kFramePacket, outputs, options_.timeout_s);
     losses_ = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <memory>
 
@@ -14,13 +15,16 @@ class PythonChild;
 // The user's `process(frame)`, in a child process that is started again when it dies or hangs.
 class Script {
  public:
+  // Called only if the script asks for the outputs.
+  using Outputs = std::function<std::span<const engine::Tensor>()>;
+
   // Loads the script, and throws if that fails.
   Script(ScriptOptions options, ScriptModel model);
   ~Script();
 
   // Replaces the labels by the script's, the most confident first. An Error has the traceback, and concerns
   // this frame alone.
-  void apply(Findings& findings, const Transform& transform, std::span<const engine::Tensor> outputs);
+  void apply(Findings& findings, const Transform& transform, const Outputs& outputs);
 
   // Whether the file is still the one that was loaded first.
   bool is_current() const;
@@ -29,8 +33,8 @@ class Script {
   using Clock = std::chrono::steady_clock;
 
   void start();
-  void converse(char request, std::span<const engine::Tensor> outputs, double patience_s);
-  void ask(std::span<const engine::Tensor> outputs);
+  void converse(char request, const Outputs& outputs, double patience_s);
+  void ask(const Outputs& outputs);
   void count_loss(std::string cause);
   void complete(Label& label) const;
 

@@ -1,28 +1,14 @@
-#include "pipeline/decode/detector.h"
 #include "pipeline/decode/kinds/yolov4.h"
-#include "pipeline/decode/shapes.h"
+#include "pipeline/decode/table_detector.h"
 
 namespace spotter::pipeline {
 namespace {
 
 // A row for each box: centre, size, objectness and class scores.
-class Yolov5 final : public Detector {
+class Yolov5 final : public TableDetector {
  public:
-  explicit Yolov5(const DecoderSetup& setup) : Detector(setup) {
-    constexpr std::string_view kNeeded =
-        "one output of [1, boxes, 5 + classes], or raw heads with output.anchors";
-    const Matrix matrix = sole_matrix(setup, kNeeded);
-    if (matrix.columns < 6) refuse_outputs(setup, kNeeded);
-    classes_ = class_names(setup, matrix.columns - 5);
-  }
-
- private:
-  void find(std::span<const engine::Tensor> outputs, const Selection& selection,
-            std::vector<Candidate>& found) const override {
-    for_each_passing_object(
-        outputs[0].as<float>(), classes_.size(), selection, [&](int row, auto box, int best, float score) {
-          found.push_back({centred_box(box[0], box[1], box[2], box[3]), score, best, row});
-        });
+  explicit Yolov5(const DecoderSetup& setup) : TableDetector(setup) {
+    expect_objects(setup, "one output of [1, boxes, 5 + classes], or raw heads with output.anchors");
   }
 };
 

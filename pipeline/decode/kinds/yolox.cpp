@@ -1,32 +1,23 @@
 #include "pipeline/decode/kinds/yolox.h"
 
+#include "pipeline/decode/table_detector.h"
+
 namespace spotter::pipeline {
 namespace {
 
 // A row for each cell of each stride: box, objectness and class scores.
-class Yolox final : public Detector {
+class Yolox final : public TableDetector {
  public:
-  explicit Yolox(const DecoderSetup& setup) : Detector(setup) {
-    constexpr std::string_view kNeeded = "one output of [1, cells, 5 + classes]";
-    const Matrix matrix = sole_matrix(setup, kNeeded);
-    if (matrix.columns < 6) refuse_outputs(setup, kNeeded);
-    grids_ = stacked_grids(setup, matrix.rows);
-    classes_ = class_names(setup, matrix.columns - 5);
+  explicit Yolox(const DecoderSetup& setup) : TableDetector(setup) {
+    expect_objects(setup, "one output of [1, cells, 5 + classes]");
+    grids_ = stacked_grids(setup, table().entries);
   }
 
  private:
-  void find(std::span<const engine::Tensor> outputs, const Selection& selection,
-            std::vector<Candidate>& found) const override {
-    auto rest = outputs[0].as<float>();
-    for (int level = 0; level < grids_.size(); ++level) {
-      const Grid& grid = grids_[level];
-      const auto rows = rest.first(grid.cells() * (5 + classes_.size()));
-      rest = rest.subspan(rows.size());
-      for_each_passing_object(rows, classes_.size(), selection,
-                              [&](int cell, auto values, int best, float score) {
-                                found.push_back({yolox_box(values, grid, cell), score, best, cell, level});
-                              });
-    }
+  Box box_of(int entry, std::span<const float> values) const override {
+    const Grid* grid = grids_.data();
+    for (; entry >= grid->cells(); ++grid) entry -= grid->cells();
+    return yolox_box(values, *grid, entry);
   }
 
   std::vector<Grid> grids_;

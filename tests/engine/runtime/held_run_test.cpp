@@ -42,7 +42,7 @@ class Scene {
 
   bool matches_dense() {
     dense.run();
-    return std::ranges::equal(dense.outputs(), held.outputs(),
+    return std::ranges::equal(dense.outputs(), held.results().outputs(),
                               [](const Tensor& a, const Tensor& b) { return a.floats() == b.floats(); });
   }
 
@@ -70,14 +70,14 @@ TEST(HeldRun, WithoutADeadBandGivesTheDenseBits) {
                 seed);
     for (int frame = 0; frame < 5; ++frame) {
       if (frame % 2 == 1) scene.held.take_motion(scene.pixels, 40);
-      scene.held.run(scene.pixels, 0);
+      scene.held.run(scene.pixels, {});
       ASSERT_TRUE(scene.matches_dense()) << "seed " << seed << ", frame " << frame;
       for (int patches = frame; patches >= 0; --patches) scene.paint(scene.any_patch(), 200);
     }
   }
 }
 
-TEST(HeldRun, AnExactRegionMakesUpForWhatWasKeptBack) {
+TEST(HeldRun, ANarrowerRegionMakesUpForWhatWasKeptBack) {
   int inexact = 0;
   for (unsigned seed = 0; seed < 40; ++seed) {
     Scene scene(random_network(seed, true, 3, 20), best_isa(), seed);
@@ -85,10 +85,11 @@ TEST(HeldRun, AnExactRegionMakesUpForWhatWasKeptBack) {
     for (int frame = 0; frame < 3; ++frame) {
       scene.paint(whole, 3);
       scene.paint(scene.any_patch(), 200);
-      scene.held.run(scene.pixels, 8);
+      scene.held.run(scene.pixels, {.far_band = 32});
     }
     inexact += scene.matches_dense() ? 0 : 1;
-    scene.held.run(scene.pixels, 8, {&whole, 1});
+    const std::span all(&whole, 1);
+    scene.held.run(scene.pixels, seed % 2 == 0 ? Tolerance{8, 32, {}, all} : Tolerance{0, 32, all});
     ASSERT_TRUE(scene.matches_dense()) << seed;
   }
   EXPECT_GT(inexact, 20);
@@ -96,14 +97,33 @@ TEST(HeldRun, AnExactRegionMakesUpForWhatWasKeptBack) {
 
 TEST(HeldRun, WorksOnlyWhereThePictureChanged) {
   Scene scene(two_layers(1100), best_isa(), 1);
-  EXPECT_EQ(scene.held.run(scene.pixels, 0), 1);
-  const double idle = scene.held.run(scene.pixels, 0);
+  EXPECT_EQ(scene.held.run(scene.pixels, {}), 1);
+  const double idle = scene.held.run(scene.pixels, {});
   EXPECT_EQ(idle, 0);
   scene.paint({1020, 30, 1030, 34}, 100);
-  EXPECT_LT(scene.held.run(scene.pixels, 0), 0.5);
+  EXPECT_LT(scene.held.run(scene.pixels, {}), 0.5);
   EXPECT_TRUE(scene.matches_dense());
   scene.held.forget();
-  EXPECT_EQ(scene.held.run(scene.pixels, 0), 1);
+  EXPECT_EQ(scene.held.run(scene.pixels, {}), 1);
+}
+
+TEST(HeldRun, NoiseCostsWorkOnlyInTheNearRegions) {
+  Scene scene(two_layers(), best_isa(), 1);
+  scene.held.run(scene.pixels, {});
+  scene.paint({0, 0, 96, 64}, 2);
+  EXPECT_EQ(scene.held.run(scene.pixels, {4, 16}), 0);
+  const Region quarter{0, 0, 48, 32};
+  EXPECT_NEAR(scene.held.run(scene.pixels, {4, 16, {&quarter, 1}}), 0.25, 0.1);
+}
+
+TEST(HeldRun, OneValueThatLeapsIsTakenOnThoughTheMeanHardlyMoves) {
+  Scene scene(two_layers(), best_isa(), 1);
+  scene.pixels.data[100] = 0;
+  scene.held.run(scene.pixels, {});
+  scene.pixels.data[100] = 16;
+  EXPECT_EQ(scene.held.run(scene.pixels, {4, 16}), 0);
+  scene.pixels.data[100] = 17;
+  EXPECT_GT(scene.held.run(scene.pixels, {4, 16}), 0);
 }
 
 TEST(HeldRun, ASlowFadeDoesNotPileUp) {
@@ -113,10 +133,10 @@ TEST(HeldRun, ASlowFadeDoesNotPileUp) {
       std::uint8_t& level = scene.pixels.data[i / 288 * scene.pixels.row_stride + i % 288];
       level -= level > 0 ? 1 : 0;
     }
-    scene.held.run(scene.pixels, 3);
+    scene.held.run(scene.pixels, {.far_band = 3});
     scene.dense.run();
     // The dead band of each of three tensors, however long the fade has lasted.
-    const auto held = scene.held.outputs()[0].floats();
+    const auto held = scene.held.results().outputs()[0].floats();
     const auto dense = scene.dense.outputs()[0].floats();
     ASSERT_TRUE(std::ranges::equal(held, dense, [](float a, float b) {
       return std::abs(a - b) < 9.5F * 0.01F;

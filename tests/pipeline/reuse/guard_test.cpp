@@ -83,6 +83,18 @@ TEST_F(GuardTest, AScoreNearTheThresholdIsExactOnThisFrameAndTheNext) {
   }
 }
 
+TEST_F(GuardTest, CandidatesGetNearRegionsAndAStrongNewOneASecondRun) {
+  const auto see = [&](const Label& label) {
+    return guard_.watch_candidates({&label, 1}, published_from(0.25f));
+  };
+  EXPECT_FALSE(see(candidate(0.15f, 20)));
+  ASSERT_EQ(guard_.near_regions().size(), 1);
+  EXPECT_EQ(guard_.near_regions()[0].left, 4);
+  EXPECT_FALSE(see(candidate(0.9f, 30)));
+  EXPECT_TRUE(see(candidate(0.9f, 200)));
+  EXPECT_EQ(guard_.near_regions().size(), 1);
+}
+
 TEST_F(GuardTest, AClassifiersDoubtIsAboutTheWholePicture) {
   EXPECT_TRUE(score({.class_index = 0, .confidence = 0.5f}));
   EXPECT_TRUE(is_exact_at(0));

@@ -20,6 +20,8 @@ class Mask {
   int height() const { return height_; }
   int width() const { return width_; }
   Row row(int y) { return {&bits_[y * words_], words_}; }
+  // All rows, one after the other.
+  Row words() { return bits_; }
   void clear() { std::ranges::fill(bits_, 0); }
   // The ends are exclusive, and may lie outside.
   void set(int top, int bottom, int left, int right) {
