@@ -118,6 +118,8 @@ void slide_window(const DepthwiseWindow& shape, const std::byte* HWY_RESTRICT we
       SPOTTER_EACH(i, Window::kOpen - 1) window.step(at + i * cell_step, i);
       at += (Window::kOpen - 1) * cell_step;
       for (const int end = first + run.count; first < end; ++first, at += cell_step) {
+        SPOTTER_EACH(i, Stride * Stride)
+        __builtin_prefetch(at + (Size + i / Stride) * window.row_step + i % Stride * window.tap_step, 0, 2);
         window.step(at, Window::kOpen);
         SPOTTER_EACH(c, Taps::kColumns)
         store(window.open[Window::kOpen - 1][c], sums[c] + first * kLanes + lane);

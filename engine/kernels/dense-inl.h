@@ -59,11 +59,18 @@ struct Sums {
   static constexpr int kVectors = Columns * kVectorsPerColumn;
   static constexpr int kGroupBytes = Columns * weight_bytes_per_column(Kind);
 
-  HWY_INLINE explicit Sums(const std::byte* initial) {
+  HWY_INLINE void start(const std::byte* initial) {
+    SPOTTER_EACH(v, kVectors) { SPOTTER_EACH(c, Cells) at[c][v] = load(initial + v * kWidth * 4); }
+  }
+  HWY_INLINE void resume(const Tile& tile, int first) {
     SPOTTER_EACH(v, kVectors) {
-      SPOTTER_EACH(c, Cells)
-      at[c][v] = hn::BitCast(hn::DFromV<Sum<Kind>>(), load_floats(initial + v * kWidth * 4));
+      const float* from =
+          tile.columns[v / kVectorsPerColumn] + first * kLanes + v % kVectorsPerColumn * kWidth;
+      SPOTTER_EACH(c, Cells) at[c][v] = load(from + c * kLanes);
     }
+  }
+  static HWY_INLINE Sum<Kind> load(const void* from) {
+    return hn::BitCast(hn::DFromV<Sum<Kind>>(), load_floats(from));
   }
 
   HWY_INLINE void add_group(const std::byte* const* cells, std::ptrdiff_t offset, const std::byte* weights) {
@@ -81,13 +88,28 @@ struct Sums {
   Sum<Kind> at[Cells][kVectors];
 };
 
-// Each group also asks the cache for one line at `ahead`.
+template <int Cells>
+HWY_INLINE void prefetch_activations(const Prefetches& prefetches, int first) {
+  for (const auto [from, per_cell] : prefetches) {
+    for (std::ptrdiff_t at = 0; at < Cells * per_cell; at += 64)
+      __builtin_prefetch(from + first * per_cell + at, 0, 2);
+  }
+}
+
+// Each group also asks the cache for the line at `ahead`, which then moves by `stride`.
 template <Product Kind, int Columns, int Cells, typename End>
-HWY_INLINE void sum_cells(const DenseBlock& block, const CellList* sources, int first, const std::byte* ahead,
-                          const End& end) {
-  Sums<Kind, Columns, Cells> sums(block.weights);
+HWY_INLINE void sum_cells(const DenseBlock& block, const CellList* sources, int first,
+                          const std::byte*& ahead, size_t stride, const End& end) {
+  if (block.activations != nullptr) [[unlikely]]
+    prefetch_activations<Cells>(*block.activations, first);
+  Sums<Kind, Columns, Cells> sums;
+  if (block.initial != nullptr) [[likely]] {
+    sums.start(block.initial);
+  } else {
+    sums.resume(end.tile, first);
+  }
   std::byte* const* list = sources->at + first;
-  const std::byte* weights = block.weights + Columns * 64;
+  const std::byte* weights = block.weights;
   const std::int32_t* offset = block.offsets;
   for (const int groups : block.groups) {
     // Hides the pointers' history from the compiler, which would else keep a counter for each cell.
@@ -99,7 +121,7 @@ HWY_INLINE void sum_cells(const DenseBlock& block, const CellList* sources, int 
       asm("" : "+r"(offset), "+r"(weights));
       if constexpr (Columns == kMaxColumns) {
         __builtin_prefetch(ahead, 0, 2);
-        ahead += 64;
+        ahead += stride;
       }
       sums.add_group(cells, *offset, weights);
     }
@@ -119,18 +141,18 @@ constexpr int cells_at_once() {
 template <Product Kind, int Columns, typename End>
 HWY_INLINE void sum_any_groups(const DenseBlock block, const CellList* sources, int cells, const End& end) {
   constexpr int kCells = cells_at_once<Kind, Columns>();
+  const std::byte* ahead = block.weights + block.bytes;
+  const size_t stride =
+      std::min(64, Sums<Kind, Columns, kCells>::kGroupBytes / std::max(cells / kCells, 1) + 1);
   int first = 0;
-  for (size_t fetched = 0; cells - first > std::min(kCells - 1, 4);
-       first += kCells, fetched += block.bytes / kMaxColumns) {
-    const std::byte* ahead = block.weights + (fetched < block.bytes ? block.bytes + fetched : 0);
-    sum_cells<Kind, Columns, kCells>(block, sources, first, ahead, end);
-  }
+  for (; cells - first > std::min(kCells - 1, 4); first += kCells)
+    sum_cells<Kind, Columns, kCells>(block, sources, first, ahead, stride, end);
   if (cells - first > 2) {
-    sum_cells<Kind, Columns, std::min(kCells, 4)>(block, sources, first, block.weights, end);
+    sum_cells<Kind, Columns, std::min(kCells, 4)>(block, sources, first, ahead, stride, end);
   } else if (cells - first == 2) {
-    sum_cells<Kind, Columns, 2>(block, sources, first, block.weights, end);
+    sum_cells<Kind, Columns, 2>(block, sources, first, ahead, stride, end);
   } else if (cells - first == 1) {
-    sum_cells<Kind, Columns, 1>(block, sources, first, block.weights, end);
+    sum_cells<Kind, Columns, 1>(block, sources, first, ahead, stride, end);
   }
 }
 
@@ -144,14 +166,16 @@ inline bool are_few(std::span<const int> groups) {
 template <Product Kind, int Columns, int Groups, typename End>
 HWY_INLINE void sum_few_groups(const DenseBlock& block, const CellList* sources, int cells, const End& end) {
   constexpr int kCells = kAvx512 ? 8 / Columns : 4;
+  const std::byte* HWY_RESTRICT initial = block.initial;
   const std::byte* HWY_RESTRICT weights = block.weights;
   std::ptrdiff_t offsets[Groups];
   SPOTTER_EACH(g, Groups) offsets[g] = block.offsets[g];
   for (int first = 0; first < cells; first += kCells) {
     std::byte* const* list = sources->at + first;
     asm("" : "+r"(list));
-    Sums<Kind, Columns, kCells> sums(weights);
-    SPOTTER_EACH(g, Groups) sums.add_group(list, offsets[g], weights + Columns * 64 + g * sums.kGroupBytes);
+    Sums<Kind, Columns, kCells> sums;
+    sums.start(initial);
+    SPOTTER_EACH(g, Groups) sums.add_group(list, offsets[g], weights + g * sums.kGroupBytes);
     end(sums, first);
   }
 }

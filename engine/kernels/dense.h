@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "engine/kernels/isa.h"
@@ -22,12 +23,21 @@ constexpr int weight_bytes_per_column(Product product) {
   return product == Product::words || product == Product::masked_bits ? 128 : 64;
 }
 
-// The weights of up to kMaxColumns columns of a convolution or a matrix product.
+// Memory that a kernel brings into the cache while it works, `per_cell` bytes for each cell.
+struct Prefetch {
+  const std::byte* from = nullptr;
+  std::ptrdiff_t per_cell = 0;
+};
+using Prefetches = std::array<Prefetch, 2>;
+
+// The weights of up to kMaxColumns columns of a convolution or a matrix product, or a slice of their groups.
 struct DenseBlock {
-  const std::byte* weights;     // each lane's initial sum, then for each group, each column's weights
-  const std::int32_t* offsets;  // of each group, from a cell of its source
-  std::span<const int> groups;  // how many each source has
-  size_t bytes;                 // as many that follow the weights are brought into the cache meanwhile
+  const std::byte* initial;       // each lane's initial sum, or null to go on from the sums in the tile
+  const std::byte* weights;       // for each group, each column's
+  const std::int32_t* offsets;    // of each group, from a cell of its source
+  std::span<const int> groups;    // how many each source has
+  size_t bytes;                   // as many that follow the weights are brought into the cache meanwhile
+  const Prefetches* activations;  // or null
 };
 
 using DenseKernel = void (*)(const DenseBlock& block, const CellList* sources, int cells, Tile& sums);

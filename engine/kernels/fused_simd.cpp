@@ -55,6 +55,7 @@ FusedKernel choose_fused(int columns, std::span<const int> groups, const Finish&
   const size_t index = row * kMaxColumns + columns - 1;
   constexpr std::make_integer_sequence<int, kGroups.size() * kMaxColumns> kAll;
   if (form->linear) return from_table<Linear>(index, kAll);
+  if (form->activation == Activation::Kind::clamp) return from_table<Clamp>(index, kAll);
   if (form->activation == Activation::Kind::leaky) return from_table<Leaky>(index, kAll);
   return finish.curve ? from_table<Smooth>(index, kAll) : nullptr;
 }

@@ -12,6 +12,9 @@ namespace {
 constexpr std::int64_t kWorthSharing = 12'000;
 // A multiple of every kernel's number of cells in registers.
 constexpr int kCellsInStep = 24;
+constexpr int kCellsAhead = 64;
+// Of the second-level cache, about.
+constexpr std::int64_t kCachedBytes = 1 << 20;
 
 // Visits the margins as stretches of bytes, each of which starts at a pixel.
 template <typename Fill>
@@ -76,6 +79,7 @@ void CellStep::settle(const Buffers& buffers) {
     if (!info.output_type.ends_with(type)) info.output_type += (info.output_type.empty() ? "" : "+") + type;
   }
   if (sinks.size() == 1 && sinks[0].kernel != nullptr) sums->fuse(isa, sinks[0].finish);
+  streams_ = buffers[readers[0].source.buffer].bytes() + buffers[sinks[0].buffer].bytes() > kCachedBytes;
   // Sums should stay in the first-level cache, unless that means fetching large weights again and again.
   const bool heavy = info.weight_bytes > 256 * 1024;
   chunk_cells_ =
@@ -147,6 +151,19 @@ void CellStep::compute_blocks(const Chunk& chunk, size_t first_block, size_t las
   }
 }
 
+// A layer reads and writes in turns, so the processor's own prefetching leaves the memory idle while it sums.
+Prefetches CellStep::prefetches_for(const Context& context, const Chunk& chunk) const {
+  const auto& [source, reach] = readers[0];
+  const Buffer& from = context.buffers[source.buffer];
+  const std::int64_t step = from.pixel_bytes * source.step_x >> source.shift_x;
+  const Prefetch output{chunk.outputs[0].at[0], context.buffers[sinks[0].buffer].pixel_bytes * cell_pixels};
+  // Only the dense kernels prefetch as they go.
+  for (std::int64_t at = 0; sums->walks_rows && at < chunk.cells * output.per_cell; at += 64)
+    __builtin_prefetch(output.from + at, 1, 2);
+  return {Prefetch{chunk.inputs[0].at[0] + reach.bottom * from.row_bytes() + kCellsAhead * step, step},
+          output};
+}
+
 void CellStep::run_except(const Context& context, std::span<const RowRange> skipped) const {
   fill_margins(context);
   int rows = height;
@@ -186,7 +203,10 @@ void CellStep::run_except(const Context& context, std::span<const RowRange> skip
         run.count = std::min(room, width - run.x);
         bench.runs[count++] = in_picture(run);
       }
-      compute(locate(context, {bench.runs, count}, bench), first_block, last_block, bench);
+      Chunk chunk = locate(context, {bench.runs, count}, bench);
+      Prefetches prefetches;
+      if (streams_) chunk.prefetches = &(prefetches = prefetches_for(context, chunk));
+      compute(chunk, first_block, last_block, bench);
     }
   });
 }

@@ -91,9 +91,11 @@ class CellStep : public Step {
  private:
   void compute_blocks(const Chunk& chunk, size_t first_block, size_t last_block, Workbench& bench) const;
   void compute_peaks(const Chunk& chunk, Workbench& bench) const;
+  Prefetches prefetches_for(const Context& context, const Chunk& chunk) const;
 
   CellKernels kernels_{};
   int chunk_cells_ = 0;
+  bool streams_ = false;  // its tensors do not fit the cache
   std::int64_t cell_cost_ = 0;
 };
 

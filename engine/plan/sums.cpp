@@ -1,6 +1,30 @@
 #include "engine/plan/sums.h"
 
 namespace spotter::engine {
+namespace {
+
+// Two of them and the activations fit the second-level cache.
+constexpr size_t kSliceBytes = 128 * 1024;
+
+std::vector<DenseSums::Slice> slices_of(const DenseSums::Weights& block, size_t group_bytes) {
+  const size_t groups = block.offsets.size();
+  const size_t count =
+      groups * group_bytes > 2 * kSliceBytes ? (groups * group_bytes - 1) / kSliceBytes + 1 : 1;
+  std::vector<DenseSums::Slice> slices;
+  for (size_t i = 0; i < count; ++i) {
+    const size_t first = groups * i / count;
+    const size_t end = groups * (i + 1) / count;
+    slices.push_back({first, {}, (end - first) * group_bytes});
+    for (size_t start = 0; const int own : block.groups) {
+      slices.back().groups.push_back(
+          static_cast<int>(std::clamp(end, start, start + own) - std::clamp(first, start, start + own)));
+      start += own;
+    }
+  }
+  return slices;
+}
+
+}  // namespace
 
 std::vector<Block> blocks_of(int columns, int most) {
   std::vector<Block> blocks;
@@ -23,12 +47,26 @@ void DenseSums::settle(const Buffers& buffers, std::span<const Reader> readers) 
       }
     }
     block.places = {};
+    block.slices =
+        slices_of(block, blocks[&block - weights.data()].columns * weight_bytes_per_column(block.product));
   }
+}
+
+DenseBlock DenseSums::slice_of(int block, const Slice& slice) const {
+  const Weights& own = weights[block];
+  const size_t columns = blocks[block].columns;
+  return {slice.first_group == 0 ? own.data.get() : nullptr,
+          own.data.get() + columns * (64 + slice.first_group * weight_bytes_per_column(own.product)),
+          own.offsets.data() + slice.first_group, slice.groups, slice.bytes};
 }
 
 void DenseSums::compute(int block, const Chunk& chunk, Tile& tile) const {
   const Weights& own = weights[block];
-  own.kernel({own.data.get(), own.offsets.data(), own.groups, own.bytes}, chunk.inputs, chunk.cells, tile);
+  for (const Slice& slice : own.slices) {
+    DenseBlock part = slice_of(block, slice);
+    if (block == 0 && slice.first_group == 0) part.activations = chunk.prefetches;
+    own.kernel(part, chunk.inputs, chunk.cells, tile);
+  }
 }
 
 void DenseSums::fuse(Isa isa, const Finish& finish) {
@@ -40,8 +78,8 @@ void DenseSums::fuse(Isa isa, const Finish& finish) {
 bool DenseSums::compute_fused(int block, const Chunk& chunk, const Finish& finish) const {
   const Weights& own = weights[block];
   if (own.fused == nullptr) return false;
-  own.fused({own.data.get(), own.offsets.data(), own.groups, own.bytes}, chunk.inputs, chunk.cells, finish,
-            blocks[block].first_column, chunk.outputs[0]);
+  own.fused(slice_of(block, own.slices[0]), chunk.inputs, chunk.cells, finish, blocks[block].first_column,
+            chunk.outputs[0]);
   return true;
 }
 

@@ -47,8 +47,9 @@ std::vector<Block> blocks_of(int columns, int most);
 struct Chunk {
   std::span<const Run> runs;
   int cells;
-  const CellList* inputs;   // for each reader
-  const CellList* outputs;  // for each sink
+  const CellList* inputs;        // for each reader
+  const CellList* outputs;       // for each sink
+  const Prefetches* prefetches;  // or null
 };
 
 class Sums {
@@ -69,6 +70,13 @@ class Sums {
 // Convolutions and matrix products. Each block has groups from each of the first readers.
 class DenseSums : public Sums {
  public:
+  // Some of a block's groups, so few that their weights stay in the cache from cell to cell.
+  struct Slice {
+    size_t first_group = 0;
+    std::vector<int> groups;
+    size_t bytes = 0;
+  };
+
   struct Weights {
     Product product = Product::floats;
     DenseKernel kernel = nullptr;
@@ -78,6 +86,7 @@ class DenseSums : public Sums {
     std::vector<int> groups;
     std::vector<Place> places;
     std::vector<std::int32_t> offsets;
+    std::vector<Slice> slices;
   };
 
   void settle(const Buffers& buffers, std::span<const Reader> readers) override;
@@ -87,6 +96,9 @@ class DenseSums : public Sums {
   bool compute_fused(int block, const Chunk& chunk, const Finish& finish) const override;
 
   std::vector<Weights> weights;  // for each block
+
+ private:
+  DenseBlock slice_of(int block, const Slice& slice) const;
 };
 
 // A window in pixels of a view, which a source's steps turn into pixels of its buffer.
