@@ -57,11 +57,30 @@ GstAllocator* make_lending_allocator() {
   return allocator;
 }
 
+// GObject zeroes it, and runs no constructor.
+struct LendingPool : GstVideoBufferPool {
+  gint returns;
+};
+
+const GstBufferPoolClass& plain_pool() {
+  return *GST_BUFFER_POOL_CLASS(g_type_class_peek(GST_TYPE_VIDEO_BUFFER_POOL));
+}
+
+// A plain pool keeps as many pictures as were ever out at once, so each rare stall would add to the memory
+// for good. This one lets a picture go now and then, and allocates another only if that is missed.
+void take_back_picture(GstBufferPool* pool, GstBuffer* picture) {
+  constexpr int kReturnsPerDiscard = 32;
+  auto* lending = static_cast<LendingPool*>(GST_VIDEO_BUFFER_POOL_CAST(pool));
+  if ((g_atomic_int_add(&lending->returns, 1) + 1U) % kReturnsPerDiscard == 0) {
+    GST_BUFFER_FLAG_SET(picture, GST_BUFFER_FLAG_TAG_MEMORY);
+  }
+  plain_pool().release_buffer(pool, picture);
+}
+
 GstFlowReturn allocate_lending_picture(GstBufferPool* pool, GstBuffer** picture,
                                        GstBufferPoolAcquireParams* params) {
   static GstAllocator* const allocator = make_lending_allocator();
-  const auto* plain_pool = GST_BUFFER_POOL_CLASS(g_type_class_peek(GST_TYPE_VIDEO_BUFFER_POOL));
-  const GstFlowReturn result = plain_pool->alloc_buffer(pool, picture, params);
+  const GstFlowReturn result = plain_pool().alloc_buffer(pool, picture, params);
   if (result != GST_FLOW_OK) return result;
   GstMemory* pixels = gst_buffer_get_all_memory(*picture);
   gst_buffer_remove_all_memory(*picture);
@@ -79,8 +98,11 @@ GstFlowReturn allocate_lending_picture(GstBufferPool* pool, GstBuffer** picture,
 GstPtr<GstBufferPool> make_lending_pool() {
   static const GType type = g_type_register_static_simple(
       GST_TYPE_VIDEO_BUFFER_POOL, "SpotterLendingPool", sizeof(GstVideoBufferPoolClass),
-      [](gpointer own, gpointer) { GST_BUFFER_POOL_CLASS(own)->alloc_buffer = allocate_lending_picture; },
-      sizeof(GstVideoBufferPool), nullptr, GTypeFlags{});
+      [](gpointer own, gpointer) {
+        GST_BUFFER_POOL_CLASS(own)->alloc_buffer = allocate_lending_picture;
+        GST_BUFFER_POOL_CLASS(own)->release_buffer = take_back_picture;
+      },
+      sizeof(LendingPool), nullptr, GTypeFlags{});
   return GstPtr<GstBufferPool>(GST_BUFFER_POOL(gst_object_ref_sink(g_object_new(type, nullptr))));
 }
 

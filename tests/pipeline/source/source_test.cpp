@@ -10,6 +10,7 @@
 #include "common/files.h"
 #include "pipeline/input/resampler.h"
 #include "pipeline/source/gst.h"
+#include "pipeline/source/lending_pool.h"
 #include "pipeline/source/rate_limit.h"
 #include "tests/pipeline/source/clips.h"
 
@@ -252,6 +253,31 @@ TEST(PrintableLocation, HidesCredentialsWhereverCamerasPutThem) {
   for (const char* bad : {"rtsp://admin:hun/ter2@127.0.0.1/a", "gst:fakesrc password=ter2"}) {
     EXPECT_THAT(testing::error_of([&] { check_source({bad}); }), Not(HasSubstr("ter2")));
   }
+}
+
+TEST(LendingPool, ShrinksAgainAfterAStall) {
+  start_gstreamer();
+  const auto pool = make_lending_pool();
+  const GstPtr<GstCaps> caps(gst_caps_from_string("video/x-raw,format=GRAY8,width=16,height=16"));
+  GstStructure* config = gst_buffer_pool_get_config(pool.get());
+  gst_buffer_pool_config_set_params(config, caps.get(), 16 * 16, 0, 0);
+  ASSERT_TRUE(gst_buffer_pool_set_config(pool.get(), config) && gst_buffer_pool_set_active(pool.get(), TRUE));
+
+  std::array<GstBuffer*, 10> stalled{};
+  int freed = 0;
+  const auto count = [](gpointer total, GstMiniObject*) { ++*static_cast<int*>(total); };
+  for (GstBuffer*& picture : stalled) {
+    ASSERT_EQ(gst_buffer_pool_acquire_buffer(pool.get(), &picture, nullptr), GST_FLOW_OK);
+    gst_mini_object_weak_ref(GST_MINI_OBJECT(picture), count, &freed);
+  }
+  for (GstBuffer* picture : stalled) gst_buffer_unref(picture);
+  EXPECT_EQ(freed, 0);
+  for (int frame = 0; frame < 400; ++frame) {
+    ASSERT_EQ(gst_buffer_pool_acquire_buffer(pool.get(), stalled.data(), nullptr), GST_FLOW_OK);
+    gst_buffer_unref(stalled[0]);
+  }
+  EXPECT_EQ(freed, 10);
+  gst_buffer_pool_set_active(pool.get(), FALSE);
 }
 
 TEST(GStreamerLog, LeavesOutOnlyTheComplaintOfAStoppingCamera) {
