@@ -17,7 +17,7 @@ from collections import Counter
 from pathlib import Path
 
 from rtsp import Camera
-from service import Service, Subscriber
+from service import PATIENCE_S, Service, Subscriber
 
 from cameras.footage import repeated
 
@@ -44,12 +44,18 @@ class Soak:
             streams[3]["name"] = "visitor"
         return streams
 
+    def sample(self) -> None:
+        """A camera that is down holds no pictures, and would hide growth."""
+        self.service.subscriber.read()
+        beats = self.service.subscriber.topics.get("heartbeat/")
+        if beats and all(stream["state"] == "running" for stream in beats[-1]["streams"]):
+            self.samples.append(self.service.usage())
+
     def listen(self, seconds: float) -> None:
         end = time.monotonic() + seconds
         while time.monotonic() < end:
-            self.service.subscriber.read()
             time.sleep(0.1)
-            self.samples.append(self.service.usage())
+            self.sample()
         for topic, messages in self.service.subscriber.topics.items():
             for message in messages:
                 if topic.startswith("labels/"):
@@ -90,6 +96,9 @@ class Soak:
                     self.listen(max(seconds / 10, (end - time.monotonic()) / left))
                     visitor.read()
                 self.scrape()
+        while not self.samples:
+            assert time.monotonic() < end + PATIENCE_S, "the cameras are never all running"
+            self.listen(0.5)
         load = self.service.status()["load"]
         self.counts["rounds overloaded"] += load["overloaded"]
         self.rounds.append({key: statistics.median(s[key] for s in self.samples) for key in self.samples[0]})
@@ -140,7 +149,7 @@ def main() -> None:
         footage = {video: repeated(video, 90 * options.minutes + 60, folder) for video in set(options.videos)}
         urls = {video: stack.enter_context(Camera(file=file)).url for video, file in footage.items()}
         service = stack.enter_context(Service(folder))
-        service.start([], http=True, heartbeat_s=1, prefix=["nice", "-n", str(options.nice)])
+        service.start([], http=True, prefix=["nice", "-n", str(options.nice)])
         service.subscriber.heartbeat()
         soak = Soak(service, [urls[video] for video in options.videos], options)
         for number in range(options.rounds):
