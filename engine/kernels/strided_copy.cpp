@@ -46,6 +46,9 @@ void transpose_floats(const std::byte* from, std::byte* to, StridedCopy::Axis do
   const std::int64_t whole_across = across.size / 4 * 4;
   for (std::int64_t i = 0; i < whole_down; i += 4) {
     for (std::int64_t j = 0; j < whole_across; j += 4) {
+      // There are more rows than the processor follows by itself.
+      __builtin_prefetch(to + (i + j / 4 % 4) * down.to_stride + (across.size + j) * 4, 1, 2);
+      __builtin_prefetch(from + (across.size + j + i / 4 % 4) * across.from_stride + i * 4, 0, 2);
       transpose_quads(from + i * 4 + j * across.from_stride, across.from_stride,
                       to + i * down.to_stride + j * 4, down.to_stride);
     }

@@ -52,20 +52,21 @@ void DenseSums::settle(const Buffers& buffers, std::span<const Reader> readers) 
   }
 }
 
-DenseBlock DenseSums::slice_of(int block, const Slice& slice) const {
+DenseBlock DenseSums::slice_of(int block, const Slice& slice, const Chunk& chunk) const {
   const Weights& own = weights[block];
   const size_t columns = blocks[block].columns;
   return {slice.first_group == 0 ? own.data.get() : nullptr,
           own.data.get() + columns * (64 + slice.first_group * weight_bytes_per_column(own.product)),
-          own.offsets.data() + slice.first_group, slice.groups, slice.bytes};
+          own.offsets.data() + slice.first_group,
+          slice.groups,
+          slice.bytes,
+          block == 0 && slice.first_group == 0 ? chunk.prefetches : nullptr};
 }
 
 void DenseSums::compute(int block, const Chunk& chunk, Tile& tile) const {
   const Weights& own = weights[block];
   for (const Slice& slice : own.slices) {
-    DenseBlock part = slice_of(block, slice);
-    if (block == 0 && slice.first_group == 0) part.activations = chunk.prefetches;
-    own.kernel(part, chunk.inputs, chunk.cells, tile);
+    own.kernel(slice_of(block, slice, chunk), chunk.inputs, chunk.cells, tile);
   }
 }
 
@@ -78,8 +79,8 @@ void DenseSums::fuse(Isa isa, const Finish& finish) {
 bool DenseSums::compute_fused(int block, const Chunk& chunk, const Finish& finish) const {
   const Weights& own = weights[block];
   if (own.fused == nullptr) return false;
-  own.fused(slice_of(block, own.slices[0]), chunk.inputs, chunk.cells, finish, blocks[block].first_column,
-            chunk.outputs[0]);
+  own.fused(slice_of(block, own.slices[0], chunk), chunk.inputs, chunk.cells, finish,
+            blocks[block].first_column, chunk.outputs[0]);
   return true;
 }
 

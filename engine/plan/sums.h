@@ -98,7 +98,7 @@ class DenseSums : public Sums {
   std::vector<Weights> weights;  // for each block
 
  private:
-  DenseBlock slice_of(int block, const Slice& slice) const;
+  DenseBlock slice_of(int block, const Slice& slice, const Chunk& chunk) const;
 };
 
 // A window in pixels of a view, which a source's steps turn into pixels of its buffer.
