@@ -7,7 +7,8 @@
 namespace spotter::engine {
 
 // Memory straight from the kernel, in huge pages where it offers them. It goes back when it is freed.
-std::shared_ptr<std::byte> zeroed_pages(size_t bytes);
+// Only the first `busy_bytes` get huge pages, so that the rest takes memory just where it is used.
+std::shared_ptr<std::byte> zeroed_pages(size_t bytes, size_t busy_bytes);
 
 // Keeps a model's packed weights side by side, in the order of their use.
 class WeightStore {

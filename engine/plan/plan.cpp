@@ -89,6 +89,7 @@ MemoryMap map_memory(const Plan& plan, const std::vector<bool>& kept) {
     alive.insert(above, life);
     map.origins[life.buffer] = life.offset + (plan.buffers[life.buffer].first_pixel() + 63) / 64 * 64;
     map.bytes = std::max(map.bytes, life.offset + life.bytes);
+    if (!plan.tail || life.first < plan.tail->first_step) map.busy_bytes = map.bytes;
   }
   // Kernels read whole vectors and whole cells, and so a little past a buffer's end.
   std::int64_t overread = 0;
@@ -124,7 +125,7 @@ void complete(Plan& plan, const std::optional<Table>& table) {
   describe_steps(plan);
 }
 
-Arena::Arena(const Plan& plan, const MemoryMap& map) : block_(zeroed_pages(map.bytes)) {
+Arena::Arena(const Plan& plan, const MemoryMap& map) : block_(zeroed_pages(map.bytes, map.busy_bytes)) {
   for (size_t i = 0; i < plan.buffers.size(); ++i) {
     origins_.push_back(block_.get() + map.origins[i]);
     const Tensor& constant = plan.buffers[i].constant;

@@ -18,6 +18,7 @@ struct Port {
 struct MemoryMap {
   std::vector<size_t> origins;
   size_t bytes = 0;
+  size_t busy_bytes = 0;  // only the tail uses those past them
 };
 
 struct Plan {

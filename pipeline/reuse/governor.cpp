@@ -59,10 +59,10 @@ bool Governor::wants_sample() const {
 bool Governor::is_sample_due() const {
   if (looked_out_ && sight_.candidates) return true;
   if (!sight_.findings) return frames_since_sample_ >= kEmptyInterval;
-  if (on_trial_) return frames_since_sample_ >= kFirstInterval << std::min(samples_, 2);
   // A stream that seems over the budget, or has shown little, is watched closely until that is settled.
-  const bool unsettled = evidence_.error() > kScoreErrorBudget || clean_scores_ < kScoresToSettle;
-  return frames_since_sample_ >= (unsettled ? kUnsettledInterval : kSteadyInterval);
+  if (evidence_.error() > kScoreErrorBudget) return frames_since_sample_ >= kFirstInterval;
+  if (on_trial_) return frames_since_sample_ >= kFirstInterval << std::min(samples_, 2);
+  return frames_since_sample_ >= (clean_scores_ < kScoresToSettle ? kUnsettledInterval : kSteadyInterval);
 }
 
 float Governor::doubt() const { return static_cast<float>(std::clamp(3 * evidence_.error(), 0.04, 0.12)); }

@@ -36,7 +36,7 @@ TEST(RunAhead, BarsChangeNoBit) {
     Session whole(model);
     Session quick(model);
     const int height = whole.pixels().height;
-    for (const auto [top, bottom] : {std::pair(height / 3, height * 2 / 3), {0, height / 5}, {0, 0}}) {
+    for (const auto& [top, bottom] : {std::pair(height / 3, height * 2 / 3), {0, height / 5}, {0, 0}}) {
       for (Session* session : {&whole, &quick}) draw(session->pixels(), seed + bottom, top, bottom);
       whole.run();
       quick.run_ahead(seed % 3 == 0 ? &pool : nullptr);

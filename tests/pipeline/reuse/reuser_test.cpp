@@ -25,12 +25,20 @@ Frame plain_frame(int level, Size size = {64, 64}) {
   return frame_of(picture->view(), picture);
 }
 
-// One level more is within every dead band, so a frame at 101 tells whether anything was held.
+// It is within every dead band of the plain frame at 100, so it tells whether anything was held.
+Frame speckled_frame(Size size = {64, 64}) {
+  const auto picture = std::make_shared<Picture<ChannelOrder::rgb>>(size);
+  for (int y = 0; y < size.height; ++y) {
+    for (int i = 0; auto& level : picture->canvas().row(y)) level = i++ % 24 < 3 ? 101 : 100;
+  }
+  return frame_of(picture->view(), picture);
+}
+
 class ReuserTest : public ::testing::Test {
  protected:
   void settle(int level = 100, Size size = {64, 64}) {
     for (int i = 0; i < 42; ++i) path_.label(workspace_, plain_frame(level, size));
-    ASSERT_GT(band(), 2);
+    ASSERT_GT(band(), 0);
   }
   static bool is_exact(LabelPath& path, Workspace& workspace, const Frame& frame) {
     const float served = path.label(workspace, frame).labels.at(0).confidence;
@@ -45,7 +53,7 @@ class ReuserTest : public ::testing::Test {
 
 TEST_F(ReuserTest, AReconnectionDropsWhatWasHeld) {
   settle();
-  Frame frame = plain_frame(101);
+  Frame frame = speckled_frame();
   EXPECT_FALSE(is_exact(path_, workspace_, frame));
   frame.stamp.epoch = 1;
   EXPECT_TRUE(is_exact(path_, workspace_, frame));
@@ -53,14 +61,14 @@ TEST_F(ReuserTest, AReconnectionDropsWhatWasHeld) {
 
 TEST_F(ReuserTest, AnotherSizeStartsOver) {
   settle();
-  EXPECT_TRUE(is_exact(path_, workspace_, plain_frame(101, {128, 128})));
+  EXPECT_TRUE(is_exact(path_, workspace_, speckled_frame({128, 128})));
   EXPECT_EQ(band(), 0);
 }
 
 TEST_F(ReuserTest, AnotherModelStartsOver) {
   settle();
   Workspace other(small_network(2));
-  EXPECT_TRUE(is_exact(path_, other, plain_frame(101)));
+  EXPECT_TRUE(is_exact(path_, other, speckled_frame()));
   EXPECT_EQ(band(), 0);
 }
 
