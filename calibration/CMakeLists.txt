@@ -6,7 +6,8 @@ spotter_library(spotter_jobs FOLDERS jobs PUBLIC spotter_common)
 spotter_library(spotter_images FOLDERS images PUBLIC spotter_common
                 PRIVATE JPEG::JPEG PkgConfig::GLib PkgConfig::IMAGE_CODECS)
 spotter_library(spotter_metrics FOLDERS metrics PUBLIC spotter_cards)
-spotter_library(spotter_datasets FOLDERS datasets PUBLIC spotter_jobs spotter_metrics spotter_images)
+spotter_library(spotter_datasets FOLDERS datasets PUBLIC spotter_jobs spotter_metrics spotter_images
+                PRIVATE PkgConfig::GLib)
 
 pkg_check_modules(LABEL_FORMATS REQUIRED IMPORTED_TARGET pugixml yaml-cpp)
 find_library(CSV_LIBRARY csv REQUIRED)

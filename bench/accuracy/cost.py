@@ -48,13 +48,17 @@ def turn(service: Service, stream: dict[str, Any], on: bool, seconds: float) -> 
     return {key: (after[key] - before[key]) / (after["seconds"] - before["seconds"]) for key in after}
 
 
-def seconds_for_a_month_of_history(service: Service) -> float:
+def fill_history(service: Service, days: int) -> None:
     now = int(time.time()) // 60 * MINUTE_MS
-    rows = [(now - minute * MINUTE_MS,) for minute in range(30 * 24 * 60)]
+    rows = [(now - minute * MINUTE_MS,) for minute in range(days * 24 * 60)]
     with contextlib.closing(sqlite3.connect(next(service.state.rglob("audit.sqlite")))) as history, history:
         history.executemany(
             "INSERT INTO minutes VALUES (?, 'old', 300, 990, 1000, 890, 900, 20, 500, 30000)", rows
         )
+
+
+def seconds_for_a_month_of_history(service: Service) -> float:
+    fill_history(service, 30)
     start = time.monotonic()
     service.spotter("audit", "camera", "--hours", 30 * 24)
     return time.monotonic() - start

@@ -80,13 +80,32 @@ std::optional<size_t> column_named(const Row& header, std::initializer_list<std:
   return std::nullopt;
 }
 
+std::optional<size_t> class_column(const Row& header) {
+  return column_named(header, {"classname", "class", "label", "category", "classid", "target"});
+}
+
+// How many rows of titles and headings there are. Later rows that name no image are faults to be listed.
+size_t count_heading_rows(std::span<const Row> rows, size_t first_image) {
+  for (size_t count = first_image; count > 0; --count) {
+    if (class_column(rows[count - 1])) return count;
+  }
+  // Headings in another language, or none: a row that ends as one of the data does is data.
+  const auto is_data = [&](const Row& row) {
+    return std::ranges::any_of(rows.subspan(first_image), [&](const Row& other) {
+      return row.size() > 1 && other.size() == row.size() && other.back() == row.back();
+    });
+  };
+  return first_image > 0 && is_data(rows[first_image - 1]) ? first_image - 1 : first_image;
+}
+
 Columns find_columns(const Row& header, std::span<const Row> rows) {
   Columns columns{.file = size_t(std::ranges::find_if(rows.front(), names_image) - rows.front().begin())};
-  for (const char* name : {"xmin", "ymin", "xmax", "ymax"}) {
-    if (const auto column = column_named(header, {name})) columns.corners.push_back(*column);
+  for (const auto& [name, other] :
+       {std::pair("xmin", "x1"), {"ymin", "y1"}, {"xmax", "x2"}, {"ymax", "y2"}}) {
+    if (const auto column = column_named(header, {name, other})) columns.corners.push_back(*column);
   }
   if (columns.corners.size() < 4) columns.corners.clear();
-  columns.label = column_named(header, {"classname", "class", "label", "category", "classid", "target"});
+  columns.label = class_column(header);
   if (columns.label) return columns;
   std::vector<size_t> others;
   for (const Row& row : rows) {
@@ -149,8 +168,9 @@ Catalogue read_list(const Path& file, const Path& images) {
   return in_context(file.string(), [&] {
     const auto first = std::ranges::find_if(rows, has_image_cell);
     if (first == rows.end()) fail("no row names an image; each should read like \"photo.jpg cat\"");
-    const std::span<const Row> data(first, rows.end());
-    Catalogue catalogue = catalogue_of(data, find_columns(first == rows.begin() ? Row() : first[-1], data));
+    const size_t headings = count_heading_rows(rows, first - rows.begin());
+    const Columns columns = find_columns(headings > 0 ? rows[headings - 1] : Row(), {first, rows.end()});
+    Catalogue catalogue = catalogue_of(std::span(rows).subspan(headings), columns);
     locate_images(catalogue, image_folders(file, images));
     return catalogue;
   });

@@ -6,6 +6,7 @@
 #include "calibration/annotations/formats.h"
 #include "calibration/annotations/text.h"
 #include "common/error.h"
+#include "pipeline/card/label_file.h"
 
 namespace spotter::calibration {
 namespace {
@@ -68,6 +69,13 @@ std::vector<Truth> read_yolo_labels(const Path& file, const std::vector<std::str
                                 [&] { return read_yolo_line(line, classes, numbers); }));
   }
   return truths;
+}
+
+// The library knows no line that ends in a carriage return alone.
+YAML::Node load_yaml(const Path& file) {
+  std::string text = read_text(file);
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  return YAML::Load(text);
 }
 
 std::vector<std::string> yaml_classes(const YAML::Node& names) {
@@ -159,23 +167,26 @@ Catalogue with_yolo_labels(Catalogue catalogue, const std::vector<std::string>& 
 std::vector<std::string> find_yolo_classes(const Path& folder) {
   for (const Path& place :
        {folder, folder / "labels", folder.parent_path(), folder.parent_path().parent_path()}) {
-    if (exists(place / "classes.txt")) return lines_of(read_text(place / "classes.txt"));
-    if (exists(place / "obj.names")) return lines_of(read_text(place / "obj.names"));
+    for (const char* name : {"classes.txt", "obj.names"}) {
+      if (exists(place / name)) return pipeline::read_label_file(place / name);
+    }
     if (!exists(place / "data.yaml")) continue;
     try {
-      return yaml_classes(YAML::Load(read_text(place / "data.yaml"))["names"]);
+      auto classes = yaml_classes(load_yaml(place / "data.yaml")["names"]);
+      if (classes.empty()) fail("{} lists no class under \"names\"", (place / "data.yaml").string());
+      return classes;
     } catch (const YAML::Exception& error) {
       fail("{}: {}", (place / "data.yaml").string(), error.what());
     }
   }
   const auto names = files_in(folder, ".names");
-  return names.size() == 1 ? lines_of(read_text(names.front())) : std::vector<std::string>();
+  return names.size() == 1 ? pipeline::read_label_file(names.front()) : std::vector<std::string>();
 }
 
 Splits read_yolo_yaml(const Path& file) {
-  const std::string text = read_text(file);
   try {
-    return in_context(file.string(), [&] { return yaml_splits(YAML::Load(text), file.parent_path()); });
+    const YAML::Node yaml = load_yaml(file);
+    return in_context(file.string(), [&] { return yaml_splits(yaml, file.parent_path()); });
   } catch (const YAML::Exception& error) {
     fail("{}: {}", file.string(), error.what());
   }

@@ -1,8 +1,11 @@
 #include "calibration/datasets/class_match.h"
 
+#include <glib.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <memory>
 #include <set>
 #include <sstream>
 
@@ -12,9 +15,17 @@
 namespace spotter::calibration {
 namespace {
 
-std::string simplified(std::string_view name) {
+// In one case and one spelling, whichever way its accents and spaces were typed.
+std::string folded(const std::string& name) {
+  if (!g_utf8_validate(name.data(), std::ssize(name), nullptr)) return name;
+  using Text = std::unique_ptr<gchar, decltype(&g_free)>;
+  const Text lower(g_utf8_casefold(name.c_str(), -1), g_free);
+  return Text(g_utf8_normalize(lower.get(), -1, G_NORMALIZE_NFKC), g_free).get();
+}
+
+std::string simplified(const std::string& name) {
   std::string result;
-  for (const unsigned char letter : name) {
+  for (const unsigned char letter : folded(name)) {
     if (!std::isspace(letter) && letter != '_' && letter != '-') result += std::tolower(letter);
   }
   return result;

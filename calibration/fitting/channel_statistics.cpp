@@ -89,7 +89,8 @@ ChannelStatistics::ChannelStatistics(int channels, size_t frames, const FitOptio
       options_(options),
       highs_(channels_),
       lows_(channels_),
-      samples_(channels_ * kSampleRows) {}
+      samples_(channels_ * kSampleRows),
+      half_peaks_{std::vector<float>(channels_), std::vector<float>(channels_)} {}
 
 void ChannelStatistics::digest(const engine::Tensor& tensor, size_t frame, Digest& digest) const {
   const auto values = tensor.as<float>();
@@ -111,6 +112,9 @@ void ChannelStatistics::add(const Digest& digest) {
   highs_.offer(digest.highs, 1);
   lows_.offer(digest.lows, -1);
   count_ += digest.positions;
+  Values peaks(half_peaks_[frames_++ % 2].data(), static_cast<Eigen::Index>(channels_));
+  for (size_t start = 0; start < digest.highs.size(); start += channels_)
+    peaks = peaks.max(ConstValues(&digest.highs[start], peaks.size()));
   const size_t rows = std::min(samples_per_frame_, kSampleRows - sample_rows_);
   std::copy_n(digest.samples.begin(), rows * channels_, samples_.begin() + sample_rows_ * channels_);
   sample_rows_ += rows;
@@ -119,7 +123,11 @@ void ChannelStatistics::add(const Digest& digest) {
 std::vector<ChannelRecord> ChannelStatistics::records() const {
   std::vector<ChannelRecord> records;
   for (size_t channel = 0; channel < channels_; ++channel) {
-    ChannelRecord record{highs_.falling(channel), lows_.falling(channel), {}, count_};
+    ChannelRecord record{highs_.falling(channel),
+                         lows_.falling(channel),
+                         {},
+                         count_,
+                         {half_peaks_[0][channel], half_peaks_[1][channel]}};
     for (size_t row = 0; row < sample_rows_; ++row)
       record.samples.push_back(samples_[row * channels_ + channel]);
     records.push_back(std::move(record));

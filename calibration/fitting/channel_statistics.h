@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <vector>
 
@@ -10,10 +11,11 @@ namespace spotter::calibration {
 
 // What was seen of one channel.
 struct ChannelRecord {
-  std::vector<float> highs;    // the largest values, falling
-  std::vector<float> lows;     // the largest of the negated values, falling
-  std::vector<float> samples;  // values at random places
-  double count = 0;            // of all values
+  std::vector<float> highs;           // the largest values, falling
+  std::vector<float> lows;            // the largest of the negated values, falling
+  std::vector<float> samples;         // values at random places
+  double count = 0;                   // of all values
+  std::array<float, 2> half_peaks{};  // the largest value in the even frames, and in the odd ones
 };
 
 // The tails and a sample of each channel of a tensor, in memory that does not grow with the frames.
@@ -55,6 +57,8 @@ class ChannelStatistics {
   Tails highs_;
   Tails lows_;
   std::vector<float> samples_;  // rows
+  std::array<std::vector<float>, 2> half_peaks_;
+  size_t frames_ = 0;
   size_t sample_rows_ = 0;
   double count_ = 0;
 };

@@ -19,6 +19,10 @@ constexpr double kTailDecay = 0.2;
 // edges, and many values share in each result. Just before the output they are the objects themselves.
 constexpr double kEarlyPeakWeight = 0.7;
 constexpr double kLastPeakWeight = 150;
+// The mean gap between two halves' peaks, in logarithms, that kTailDecay allows for.
+constexpr float kUsualUnsteadiness = 0.15f;
+constexpr float kMostUnsteadiness = 0.7f;  // beyond the usual
+constexpr size_t kFewestToPool = 32;       // channels
 // The grids that are tried: each step is this much larger than the last.
 constexpr int kGrids = 14;
 constexpr float kGridGrowth = 1.02f;
@@ -97,6 +101,32 @@ void widen_quiet_channels(std::vector<Reach>& reaches, const std::vector<Channel
   }
 }
 
+// Late in a classifier, each channel answers to a few classes, and the calibration frames may show none of
+// them. The peaks of two halves of the frames then disagree. The more they do, the less a channel's own
+// peak says: it moves towards the others' mean, and all get more room. Everything is in logarithms.
+void widen_unsteady_channels(std::vector<Reach>& reaches, const std::vector<ChannelRecord>& records) {
+  const float dead = kDead * std::ranges::max(reaches, {}, &Reach::above).above;
+  std::vector<float> gaps;
+  std::vector<float> levels;
+  for (size_t channel = 0; channel < records.size(); ++channel) {
+    const auto [even, odd] = records[channel].half_peaks;
+    if (std::min({even, odd, reaches[channel].above}) <= dead) continue;
+    gaps.push_back(std::abs(std::log(even / odd)));
+    levels.push_back(std::log(reaches[channel].above));
+  }
+  if (gaps.size() < kFewestToPool) return;
+  const auto logs = Eigen::ArrayXf::Map(levels.data(), std::ssize(levels));
+  const float mean = logs.mean();
+  const float unsteadiness = Eigen::ArrayXf::Map(gaps.data(), std::ssize(gaps)).mean();
+  const float noise = unsteadiness * unsteadiness;
+  const float pull = noise / std::max({noise, (logs - mean).square().mean(), kLeastStep});
+  const float room = std::exp(2 * std::clamp(unsteadiness - kUsualUnsteadiness, 0.0f, kMostUnsteadiness));
+  for (Reach& reach : reaches) {
+    if (reach.above > dead)
+      reach.above *= room * std::max(1.0f, std::pow(std::exp(mean) / reach.above, pull));
+  }
+}
+
 Coding coding_around(const Reach& reach, int zero_point) {
   // A side without levels still has the half step that rounds to zero.
   const float step = std::max(reach.below / std::max(0.5f, 1.0f * zero_point),
@@ -144,6 +174,7 @@ std::vector<Coding> choose_codings(const std::vector<ChannelRecord>& records, co
   std::vector<Reach> reaches;
   reaches.reserve(records.size());
   for (const ChannelRecord& record : records) reaches.push_back(reach_of(record, options.ranges, use.depth));
+  if (options.ranges == RangeMethod::least_error) widen_unsteady_channels(reaches, records);
   widen_quiet_channels(reaches, records, &Reach::below);
   widen_quiet_channels(reaches, records, &Reach::above);
   const Reach whole{std::ranges::max(reaches, {}, &Reach::below).below,

@@ -1,5 +1,7 @@
 #include "pipeline/card/label_file.h"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
@@ -67,6 +69,10 @@ std::vector<std::string> labels_from_text(std::string_view text) {
   std::vector<std::string> lines = lines_of(text);
   if (lines.empty()) fail("it has no labels; write one class name a line");
   if (auto names = numbered_names(lines); !names.empty()) return names;
+  // A spreadsheet's heading, such as "id,name", stands above rows that are numbered from 0.
+  if (lines.size() > 2 && lines[0].find_first_of(",;\t") != std::string::npos && lines[1].starts_with('0')) {
+    if (auto names = numbered_names({lines.begin() + 1, lines.end()}); !names.empty()) return names;
+  }
   for (std::string& line : lines) line = unquoted(line);
   return lines;
 }
@@ -76,7 +82,8 @@ std::vector<std::string> labels_from_text(std::string_view text) {
 std::vector<std::string> read_label_file(const std::filesystem::path& path) {
   const std::string text = read_file(path, kMaxLabelFileBytes);
   return in_context(path.string(), [&] {
-    return path.extension() == ".json" ? read_labels(ValueReader(parse_json(text))) : labels_from_text(text);
+    const bool is_json = ::strcasecmp(path.extension().c_str(), ".json") == 0;
+    return is_json ? read_labels(ValueReader(parse_json(text))) : labels_from_text(text);
   });
 }
 

@@ -56,4 +56,16 @@ Ending explain_unknown_type(GstCaps* caps) {
               adopt_text(gst_pb_utils_get_codec_description(fixed.get())))};
 }
 
+std::optional<Ending> explain_huge_picture(GstCaps* caps) {
+  constexpr std::int64_t kMaxPixels = std::int64_t{16384} * 8192;
+  if (!caps || gst_caps_is_empty(caps)) return std::nullopt;
+  int width = 0;
+  int height = 0;
+  gst_structure_get(gst_caps_get_structure(caps, 0), "width", G_TYPE_INT, &width, "height", G_TYPE_INT,
+                    &height, nullptr);
+  if (std::int64_t{width} * height <= kMaxPixels) return std::nullopt;
+  return Ending{Ending::Kind::hopeless, fmt::format("its frames of {}x{} are over the limit of {} pixels",
+                                                    width, height, kMaxPixels)};
+}
+
 }  // namespace spotter::pipeline

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "pipeline/source/gst.h"
@@ -25,5 +26,8 @@ Ending explain_error(GstMessage* message, Location::Kind location);
 
 // For a stream with these caps, which nothing decodes.
 Ending explain_unknown_type(GstCaps* caps);
+
+// Unset unless these caps, which may be null, are of pictures past the limit on their size.
+std::optional<Ending> explain_huge_picture(GstCaps* caps);
 
 }  // namespace spotter::pipeline

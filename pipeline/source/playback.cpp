@@ -160,6 +160,16 @@ void Playback::adopt_element(GstElement* element) {
   if (is_named(factory, "multipartdemux")) g_object_set(element, "single-stream", TRUE, nullptr);
   if (!is_kind(factory, "Decoder")) return;
   cap_threads(element, options_.decoder_threads);
+  // The decoder's output is watched too, since a container need not state the true size.
+  const auto refuse_huge = [](GstPad* pad, GstPadProbeInfo*, gpointer self) {
+    const auto refusal = explain_huge_picture(GstPtr<GstCaps>(gst_pad_get_current_caps(pad)).get());
+    if (refusal) playback_of(self).listener_.on_end(*refusal);
+    return refusal ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
+  };
+  for (const char* side : {"sink", "src"}) {
+    if (const auto pad = pad_of(element, side))
+      gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BUFFER, refuse_huge, this, nullptr);
+  }
   // Elements that follow a decoder in the user's own pipeline may want to write to its pictures.
   if (GST_ELEMENT_PARENT(element) == front_.decodebin) decoder_lends_ = can_lend(factory);
   // A camera is joined between key frames, and what is decoded until the next one is a grey smear.

@@ -120,6 +120,19 @@ def test_the_streams_script_applies_to_both_models(service, tmp_path, day):
     assert audit_when(service, lambda audit: audit["frames"] > 40)["agreement"] is None
 
 
+def test_a_cards_script_shows_a_loss_that_the_plain_labels_hide(service, tmp_path, day):
+    # Both models call the scene red, and only the reference is sure enough for the script.
+    (tmp_path / "sure.py").write_text(
+        "def process(frame):\n    return [label for label in frame.labels if label.confidence > 0.99]\n"
+    )
+    sure = colour_card(tmp_path, "sure", gain=30)
+    plain = card_with(colour_card(tmp_path, "timid", gain=6), tmp_path / "plain.json", reference=sure)
+    scripted = card_with(plain, tmp_path / "scripted.json", script="sure.py")
+    service.start([stream(day, plain, "plain"), stream(day, scripted)], subscribe=False, audit=EAGER)
+    assert audit_when(service, lambda audit: audit["frames"] > 40, "plain")["agreement"] == 1
+    assert audit_when(service, lambda audit: audit["state"] == "degraded")["agreement"] == 0
+
+
 def yolox(data, folder, **changes):
     models = data / "models/yolox-nano"
     reference = card_with(models / "card.json", folder / "fp32.json", **changes)

@@ -121,6 +121,37 @@ def test_accents_from_a_mac_and_decimal_commas(detector, tmp_path):
     assert '"1,200" is not a number' in spotter("eval", detector, tmp_path).stderr
 
 
+@pytest.mark.parametrize("row", ["a.JP;cat;20;10;80;50", ";;px;px;px;px"])
+def test_a_faulty_first_row_is_listed_and_not_taken_for_the_heading(detector, tmp_path, row):
+    csv_set(tmp_path, lambda text: text.replace("ymax\n", f"ymax\n{row}\n"))
+    result = spotter_json("eval", detector, tmp_path)
+    assert (result["map"], len(result["dataset"]["skipped"])) == (pytest.approx(MAP), 1)
+
+
+def test_a_faulty_first_row_is_listed_where_there_is_no_heading(classifier, tmp_path):
+    for name in "ab":
+        paint(tmp_path / f"{name}.jpg")
+    result = spotter_json("eval", classifier, write(tmp_path / "l.csv", "c.jp,red\na.jpg,red\nb.jpg,blue\n"))
+    assert (result["top1"], [s["name"] for s in result["dataset"]["skipped"]]) == (0.5, ["c.jp"])
+
+
+def test_classes_match_however_their_accents_and_spaces_were_typed(detector, tmp_path):
+    card = card_with(detector, tmp_path / "card.json", labels=["chat tigré", "Épagneul"])
+    names = {"cat": unicodedata.normalize("NFD", "Chat\xa0tigré"), "dog": "épagneul"}
+    voc_set(tmp_path / "set", names=names)
+    assert spotter_json("eval", card, tmp_path / "set")["map"] == pytest.approx(MAP)
+
+
+@pytest.mark.parametrize("name", ["data.yaml", "classes.txt"])
+def test_an_empty_list_of_yolo_classes_is_refused(detector, tmp_path, name):
+    yolo_set(tmp_path)
+    (tmp_path / "data.yaml").unlink()
+    write(tmp_path / name, "")
+    assert name in spotter("eval", detector, tmp_path, status=1).stderr
+    write(tmp_path / name, "0: dog\r1: cat" if name == "classes.txt" else "names:\r  - dog\r  - cat\r")
+    assert spotter_json("eval", detector, tmp_path)["map"] == pytest.approx(MAP)
+
+
 def test_a_difficult_object_need_not_be_found(detector, tmp_path):
     voc_set(tmp_path, difficult=[FAR_DOG])
     assert spotter_json("eval", detector, tmp_path)["voc_map"] == pytest.approx(1)

@@ -162,6 +162,18 @@ def test_dead_and_tiny_channels_keep_their_bias(tmp_path, pictures, unseen):
         np.testing.assert_allclose(outputs[0, :2], [0.7, -1.2], atol=1e-5)
 
 
+def test_a_channel_has_room_for_a_class_that_calibration_did_not_show(tmp_path, pictures):
+    """Each of 64 channels peaks at 1 for a colour of its own, and falls off steeply around it."""
+    net = Net()
+    colours = np.random.default_rng(0).uniform(0.2, 0.8, (64, 3))
+    offsets = net.op("Sub", net.op("Reshape", net.pooled("x"), [1, 1, 3]), colours)
+    distances = net.op("ReduceL2", offsets, axes=[2], keepdims=0)
+    features = net.op("Exp", net.op("Mul", distances, -15.0))
+    quantize(net.save(tmp_path, net.op("MatMul", features, np.eye(64))), pictures, "--max-drop", 1)
+    flat = [np.broadcast_to(colour[:, None, None], (1, 3, SIDE, SIDE)).astype("f") for colour in colours]
+    assert np.median(np.diag(onnx_runtime_outputs(tmp_path / "int8.onnx", flat))) > 0.95
+
+
 def test_a_tail_that_joins_boxes_and_scores_stays_in_float(tmp_path, pictures, unseen):
     net = Net()
     x = net.silu(net.conv("x", 3, 16, 3, 8))
@@ -247,6 +259,19 @@ def test_a_bound_that_cannot_be_met_writes_nothing(tmp_path, pictures):
         "Conv", "x", (np.eye(3) + 3000)[..., None, None]
     )  # the classes differ by less than a weight's step
     assert "cannot be kept within 0.01" in refusal(net.save(tmp_path, net.pooled(x)), pictures)
+
+
+def test_the_cards_script_decides_what_counts_as_a_loss(tmp_path, pictures):
+    net = Net()
+    card = net.save(tmp_path, net.pooled(net.op("Conv", "x", (np.eye(3) + 3000)[..., None, None])))
+    assert "cannot be kept" in refusal(card, pictures)
+    (tmp_path / "any.py").write_text(
+        "def process(frame):\n    return [{'label': '0', 'confidence': 0.9}] if frame.labels else []\n"
+    )
+    card.write_text(json.dumps(json.loads(card.read_text()) | {"script": "any.py"}))
+    report = quantize(card, pictures)
+    assert (report["agreement"], report["float_layers"]) == (1, [])
+    assert json.loads((tmp_path / "int8.json").read_text())["script"] == "any.py"
 
 
 def test_a_set_in_which_nothing_is_found_proves_nothing(tmp_path, pictures):

@@ -3,9 +3,12 @@
 import json
 import shutil
 
+import numpy as np
 import onnx
 from programs import spotter, spotter_json
 from service import wait_until
+from squares import square_card, square_clip
+from toys import COLOURS
 
 
 def served(service, stream="gate"):
@@ -144,6 +147,36 @@ def test_a_degraded_stream_recalibrates_itself_once(captured, site):
     since = captured.status()["uptime_s"]
     wait_until(lambda: captured.status()["uptime_s"] > since + 1.2)
     assert captured.call("recalibration", stream="gate")["state"] == "none"
+
+
+def test_drift_alone_starts_a_recalibration(captured, site):
+    # Nothing passes this threshold, so the audit has no evidence on which to call the model degraded.
+    stream = site.stream(realtime=False, threshold=1, recalibrate={"automatic": True})
+    captured.start([stream], subscribe=False, workers=1, audit={"budget": 0.5})
+    wait_until(lambda: captured.status("gate")["recalibration"]["state"] == "swapped")
+    events = [event["event"] for event in captured.call("audit", stream="gate")["events"]]
+    assert "drift" in events and "degraded" not in events
+
+
+def test_a_stage_is_recalibrated_and_rolled_back_on_its_own(service, site, tmp_path):
+    random = np.random.default_rng(1)
+    frames = [{COLOURS[i // 20 % 3]: (64, 64, int(random.integers(170, 256)))} for i in range(300)]
+    stages = [{"name": "tint", "model": site.int8, "every_s": 0}]
+    stream = {"name": "gate", "source": square_clip(tmp_path, frames), "loop": True, "stages": stages}
+    service.start([stream | {"model": square_card(tmp_path)}], audit={"capture_budget": 1})
+    detector = served(service)
+
+    def stage_version():
+        return service.subscriber.more_labels("gate")[-1]["stages"]["tint"]["version"]
+
+    old = stage_version()
+    service.spotter("capture", "gate/tint", "--frames", 90)
+    result = recalibrate(service, stream="gate/tint")
+    assert result["state"] == "swapped"
+    wait_until(lambda: stage_version() == result["version"] != old)
+    assert served(service) == detector
+    service.spotter("rollback", "gate/tint")
+    wait_until(lambda: stage_version() == old)
 
 
 def test_an_export_runs_elsewhere_as_the_same_version(captured, site, tmp_path):

@@ -79,10 +79,11 @@ TEST_F(CardFile, ReadsBackWhatItWritesElsewhere) {
 TEST_F(CardFile, LabelsAreTheSameHoweverTheyAreSaved) {
   for (const char* text :
        {"cat\nhot dog\ncafé\n", "\uFEFFcat\r\nhot dog \r\ncafé\r\n\r\n", "cat\rhot dog\rcafé",
-        "# pets\n\"cat\"\n'hot dog'\ncafé", "0 cat\n1 hot dog\n2 café", "1: cat\n2: hot dog\n3: café"}) {
+        "# pets\n\"cat\"\n'hot dog'\ncafé", "0 cat\n1 hot dog\n2 café", "1: cat\n2: hot dog\n3: café",
+        "id;name\n0;cat\n1;\"hot dog\"\n2;café"}) {
     EXPECT_THAT(labels(text), ElementsAre("cat", "hot dog", "café")) << text;
   }
-  EXPECT_THAT(labels(R"(["cat", "dog"])", "a.json"), ElementsAre("cat", "dog"));
+  EXPECT_THAT(labels(R"(["cat", "dog"])", "a.JSON"), ElementsAre("cat", "dog"));
   EXPECT_THAT(labels(R"({"1": "dog", "0": ["n01", "cat"]})", "a.json"), ElementsAre("cat", "dog"));
 }
 
