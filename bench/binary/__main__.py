@@ -21,6 +21,7 @@ COLUMNS = [
     ("spotter", "int8"),
     ("openvino", "binary"),
     ("openvino", "binary-fp32"),
+    ("openvino", "binary-int8"),
     ("openvino", "int8"),
 ]
 

@@ -6,15 +6,14 @@
 #include <map>
 #include <set>
 
-#include "pipeline/decode/overlap.h"
+#include "pipeline/decode/partners.h"
 
 namespace spotter::calibration {
 namespace {
 
-constexpr float kConfidentScore = 0.4f;
-constexpr float kPartnerScore = 0.25f;
-constexpr float kPartnerIou = 0.5f;
-constexpr float kLowestPartnerScore = 0.05f;
+using pipeline::kConfidentScore;
+using pipeline::kLowestPartnerScore;
+using pipeline::kPartnerScore;
 
 using ClassTable = std::map<int, ClassComparison>;
 
@@ -146,7 +145,7 @@ float partner_score(Task task, const Finding& finding, std::span<const Finding> 
   float best = 0;
   for (const Finding& other : others) {
     if (other.class_index != finding.class_index) continue;
-    if (anywhere || pipeline::iou(finding.box, other.box) >= kPartnerIou) best = std::max(best, other.score);
+    if (anywhere || pipeline::are_in_one_place(finding.box, other.box)) best = std::max(best, other.score);
   }
   return best;
 }

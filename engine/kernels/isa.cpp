@@ -16,8 +16,7 @@ namespace spotter::engine {
 namespace {
 
 // In the order of Isa.
-constexpr std::array<std::string_view, 6> kIsaNames{"portable", "avx2",        "avx2_vnni",
-                                                    "avx512",   "avx512_vnni", "amx"};
+constexpr std::array<std::string_view, 5> kIsaNames{"portable", "avx2", "avx2_vnni", "avx512", "avx512_vnni"};
 
 bool cpu_has(Isa isa) {
 #if defined(__x86_64__)
@@ -35,8 +34,6 @@ bool cpu_has(Isa isa) {
              __builtin_cpu_supports("avx512vl");
     case Isa::avx512_vnni:
       return cpu_has(Isa::avx512) && __builtin_cpu_supports("avx512vnni");
-    case Isa::amx:
-      return cpu_has(Isa::avx512_vnni) && __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (edx >> 25 & 1);
   }
 #endif
   return isa == Isa::portable;

@@ -6,7 +6,7 @@
 namespace spotter::engine {
 
 // The instruction sets that the kernels are built for. `portable` is NEON on Arm.
-enum class Isa { portable, avx2, avx2_vnni, avx512, avx512_vnni, amx };
+enum class Isa { portable, avx2, avx2_vnni, avx512, avx512_vnni };
 
 std::string_view to_string(Isa isa);
 constexpr bool has_vnni(Isa isa) { return isa == Isa::avx2_vnni || isa >= Isa::avx512_vnni; }

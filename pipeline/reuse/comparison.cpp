@@ -3,21 +3,19 @@
 #include <algorithm>
 #include <cmath>
 
-#include "pipeline/decode/overlap.h"
-
 namespace spotter::pipeline {
 namespace {
 
-constexpr float kSure = 0.4f;
-constexpr float kPartner = 0.25f;
 constexpr float kWeakest = 0.1f;
 // A label this far above its threshold on one side must pass on the other.
 constexpr float kThresholdMargin = 0.1f;
 
+// The nearest in score, since all candidates are compared and a weak one may lie on a strong one.
 float partner_score(const Label& label, std::span<const Label> others) {
   float best = 0;
   for (const Label& other : others) {
-    if (other.class_index != label.class_index || (label.box && iou(*label.box, *other.box) < 0.5f)) continue;
+    if (other.class_index != label.class_index || (label.box && !are_in_one_place(*label.box, *other.box)))
+      continue;
     if (std::abs(other.confidence - label.confidence) < std::abs(best - label.confidence))
       best = other.confidence;
   }
@@ -33,22 +31,22 @@ void Comparison::add(std::span<const Label> dense, std::span<const Label> reused
       const float threshold = published.threshold(label.class_index);
       if (label.confidence < std::min(kWeakest, threshold + kThresholdMargin)) continue;
       const float partner = partner_score(label, is_dense ? reused : dense);
-      const bool sure = label.confidence >= kSure;
+      const bool sure = label.confidence >= kConfidentScore;
       const bool clearly_published = label.confidence >= threshold + kThresholdMargin;
       findings += sure || clearly_published ? 1 : 0;
-      disagreements +=
-          (sure && partner < kPartner) || (clearly_published && partner < threshold - kThresholdMargin / 2)
-              ? 1
-              : 0;
+      disagreements += (sure && partner < kPartnerScore) ||
+                               (clearly_published && partner < threshold - kThresholdMargin / 2)
+                           ? 1
+                           : 0;
       if (!is_dense) continue;
       const float change = std::abs(label.confidence - partner);
-      if (label.confidence >= kPartner) {
+      if (label.confidence >= kPartnerScore) {
         ++scores;
         score_change += change;
       } else {
         ++weak_scores;
         // Suppression often swaps one weak box for another, which is no change of score.
-        weak_change += std::min(change, kLeastComparedScore);
+        weak_change += std::min(change, kLowestPartnerScore);
       }
     }
   }

@@ -3,12 +3,10 @@
 #include <span>
 
 #include "pipeline/decode/label.h"
+#include "pipeline/decode/partners.h"
 #include "pipeline/decode/thresholds.h"
 
 namespace spotter::pipeline {
-
-// Candidates from this score up are compared.
-constexpr float kLeastComparedScore = 0.05f;
 
 // How the candidates of reused frames differ from those of dense execution. It adds up over frames.
 struct Comparison {

@@ -7,7 +7,6 @@ namespace {
 
 constexpr int kDenseFramesBeforeRelease = 1000;
 constexpr float kWidestDoubt = 0.12f;
-constexpr float kEvidenceScore = 0.25f;
 constexpr float kWatchedScore = 0.1f;
 // Away from candidates, the dead band is so many times as wide.
 constexpr int kFarBand = 4;
@@ -17,7 +16,7 @@ constexpr double kSceneChangeShare = 0.45;
 
 Thresholds lowered(Thresholds thresholds, float highest) {
   const auto lower = [&](float& threshold) {
-    threshold = std::clamp(threshold - kWidestDoubt, kLeastComparedScore, highest);
+    threshold = std::clamp(threshold - kWidestDoubt, kLowestPartnerScore, highest);
   };
   lower(thresholds.standard);
   for (auto& [name, threshold] : thresholds.per_class) lower(threshold);
@@ -30,7 +29,7 @@ Sight sight_of(std::span<const Label> labels, const Selection& near) {
     return label.confidence >= near.threshold(label.class_index);
   };
   return {.candidates = std::ranges::any_of(labels, is_near),
-          .findings = !labels.empty() && labels[0].confidence >= kEvidenceScore};
+          .findings = !labels.empty() && labels[0].confidence >= kPartnerScore};
 }
 
 bool has_near_miss(std::span<const Label> labels, const Selection& published, float doubt) {
@@ -48,9 +47,9 @@ void Reuser::start(const Workspace& workspace, const Selection& published) {
   // Without a decoder there are no scores to measure by.
   possible_ =
       network_->task() != Task::raw && engine::HeldRun::bytes_for(*network_->model()) <= most_held_bytes_;
-  near_.emplace(lowered(published.thresholds(), kEvidenceScore), network_->classes());
+  near_.emplace(lowered(published.thresholds(), kPartnerScore), network_->classes());
   watched_.emplace(lowered(published.thresholds(), kWatchedScore), network_->classes());
-  compared_.emplace(Thresholds::for_scoring(kLeastComparedScore, 300), network_->classes());
+  compared_.emplace(Thresholds::for_scoring(kLowestPartnerScore, 300), network_->classes());
   governor_ = {};
   guard_.emplace(network_->width(), network_->height());
   held_.reset();
