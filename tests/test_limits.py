@@ -21,7 +21,7 @@ MIB = 1 << 20
 
 
 def refusal(*command):
-    """The program's message. The kernel ends it after 10 s of processor time, and it must stay under 256 MiB."""
+    """The program's message, which it must give within 10 s of processor time and 256 MiB."""
     result = subprocess.run(
         ["time", "-f", "%M", *map(str, command)],
         capture_output=True,

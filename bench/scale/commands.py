@@ -55,7 +55,11 @@ def video(scale: int, folder: Path, _: Path) -> Iterator[Row]:
     width, height = (1280, 720) if scale == 1 else (3840, 2160)
     clip = inputs.h264_clip(folder, width, height, 60)
     cost = cost_of(SPOTTER, "run", colour_card(folder, size=640), clip, "--reuse", "off")
-    decoding = "filesrc", f"location={clip}", *"! qtdemux ! avdec_h264 max-threads=1 ! fakesink".split()
+    decoding = (
+        "filesrc",
+        f"location={clip}",
+        *["!", "qtdemux", "!", "avdec_h264", "max-threads=1", "!", "fakesink"],
+    )
     floor = cost_of("gst-launch-1.0", "-q", *decoding).seconds
     yield Row("`run`, 60 frames to a trivial 640x640 model; rows", height, cost, "decoding", floor)
 

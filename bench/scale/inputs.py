@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from small_networks import Net
 from squares import record
-from toy_scenes import toy_card
+from toy_scenes import boxes_card, toy_card
 
 
 def deep_card(folder: Path, blocks: int, width: int) -> Path:
@@ -36,12 +36,7 @@ def crowd_card(folder: Path, boxes: int) -> Path:
     rows = np.full((1, 5, boxes), 0.9, np.float32)
     rows[0, :2] = (np.array(np.divmod(np.arange(boxes), side)) + 0.5) * 32 / side
     rows[0, 2:4] = 30 / side
-    graph = f"""g (float[1,3,32,32] x) => (float[1,5,{boxes}] y) {{
-        mean = ReduceMean<keepdims=0>(x)
-        nothing = Mul(mean, tiny)
-        y = Add(rows, nothing)
-    }}"""
-    return Path(toy_card(folder, "crowd", graph, ["person"], "yolov8", rows=rows, tiny=np.float32(1e-20)))
+    return Path(boxes_card(folder, "crowd", ["person"], rows[0]))
 
 
 def coco_set(source: Path, folder: Path, count: int) -> Path:

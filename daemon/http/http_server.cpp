@@ -1,12 +1,11 @@
 #include "daemon/http/http_server.h"
 
-#include <httplib.h>
-
 #include <future>
 
 #include "common/descriptor.h"
 #include "common/error.h"
 #include "daemon/http/access.h"
+#include "daemon/http/bounded_server.h"
 
 namespace spotter::daemon {
 namespace {
@@ -15,6 +14,7 @@ constexpr int kThreads = 12;
 // Endless bodies each hold a thread, and must leave some for the health check and the metrics.
 constexpr int kMostLongBodies = 8;
 constexpr size_t kMaxBodyBytes = 64 << 10;
+constexpr size_t kMaxHeaderBytes = 32 << 10;
 constexpr time_t kSocketPatienceS = 1;
 constexpr std::chrono::seconds kServicePatience{10};
 
@@ -72,9 +72,7 @@ class HttpServer::Engine {
       const int yes = 1;
       ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
     });
-    server_.set_keep_alive_max_count(1)
-        .set_keep_alive_timeout(kSocketPatienceS)
-        .set_read_timeout(kSocketPatienceS)
+    server_.set_read_timeout(kSocketPatienceS)
         .set_write_timeout(kSocketPatienceS)
         .set_payload_max_length(kMaxBodyBytes);
   }
@@ -154,7 +152,7 @@ class HttpServer::Engine {
   Host& host_;
   std::atomic<int> long_bodies_{0};
   std::atomic<bool> stopping_{false};
-  httplib::Server server_;
+  BoundedServer server_{kMaxBodyBytes + kMaxHeaderBytes};
   std::future<void> listening_;  // last, since its end waits for the threads
 };
 

@@ -1,4 +1,4 @@
-"""DETR with a ResNet-50 backbone as an ONNX graph, from weights with the names that Transformers gives them."""
+"""DETR with a ResNet-50 backbone as an ONNX graph, from weights named as in Transformers."""
 
 from typing import Any
 

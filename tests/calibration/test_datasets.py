@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 from programs import SPOTTER, spotter, spotter_json
-from toy_scenes import card_with, toy_card
+from toy_scenes import boxes_card, card_with, toy_card
 from toys import COLOURS, colour_card, colour_clip
 
 # Of a 200x100 picture. The toy detector reports the cat and the dog in every picture.
@@ -29,15 +29,7 @@ def detector(tmp_path_factory):
             np.array([x + width / 2, y + height / 2, width, height]) * 32 / [200, 100, 200, 100]
         )
         rows[0, 4 + column, column] = 0.9
-    graph = """g (float[1,3,32,32] x) => (float[1,6,8] y) {
-        mean = ReduceMean<keepdims=0>(x)
-        nothing = Mul(mean, tiny)
-        y = Add(rows, nothing)
-    }"""
-    folder = tmp_path_factory.mktemp("detector")
-    return toy_card(
-        folder, "pets", graph, ["cat", "dog"], "yolov8", rows=rows, tiny=np.array(1e-20, np.float32)
-    )
+    return boxes_card(tmp_path_factory.mktemp("detector"), "pets", ["cat", "dog"], rows[0])
 
 
 @pytest.fixture(scope="module")

@@ -32,6 +32,17 @@ def toy_card(folder, name, graph, labels, decoder, **weights):
     return folder / f"{name}.json"
 
 
+def boxes_card(folder, name, labels, rows):
+    """A detector of 32x32 pixels that finds the same in every frame. `rows` are [4 + classes, boxes]."""
+    rows = np.array([rows], np.float32)
+    graph = f"""g (float[1,3,32,32] x) => (float[1,{rows.shape[1]},{rows.shape[2]}] y) {{
+        mean = ReduceMean<keepdims=0>(x)
+        nothing = Mul(mean, tiny)
+        y = Add(rows, nothing)
+    }}"""
+    return toy_card(folder, name, graph, labels, "yolov8", rows=rows, tiny=np.array(1e-20, np.float32))
+
+
 def audited_card(folder, name="served", *, blind_to_red=False):
     """A colour classifier with a reference, from which it differs a little or a lot."""
     graph = """g (float[1,3,16,16] x) => (float[1,3] y) {

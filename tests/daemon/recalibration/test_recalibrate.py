@@ -3,12 +3,10 @@
 import json
 import shutil
 
-import numpy as np
 import onnx
 from programs import spotter, spotter_json
 from service import wait_until
-from squares import square_card, square_clip
-from toys import COLOURS
+from toy_scenes import boxes_card
 
 
 def served(service, stream="gate"):
@@ -150,20 +148,19 @@ def test_a_degraded_stream_recalibrates_itself_once(captured, site):
 
 
 def test_drift_alone_starts_a_recalibration(captured, site):
-    # Nothing passes this threshold, so the audit has no evidence on which to call the model degraded.
-    stream = site.stream(realtime=False, threshold=1, recalibrate={"automatic": True})
-    captured.start([stream], subscribe=False, workers=1, audit={"budget": 0.5})
+    for history in captured.state.rglob("audit.sqlite*"):
+        history.unlink()  # in which the model is degraded already
+    stream = site.stream(realtime=False, recalibrate={"automatic": True})
+    captured.start([stream], subscribe=False, workers=1, audit={"budget": 0.5, "min_agreement": 0})
     wait_until(lambda: captured.status("gate")["recalibration"]["state"] == "swapped")
     events = [event["event"] for event in captured.call("audit", stream="gate")["events"]]
     assert "drift" in events and "degraded" not in events
 
 
 def test_a_stage_is_recalibrated_and_rolled_back_on_its_own(service, site, tmp_path):
-    random = np.random.default_rng(1)
-    frames = [{COLOURS[i // 20 % 3]: (64, 64, int(random.integers(170, 256)))} for i in range(300)]
     stages = [{"name": "tint", "model": site.int8, "every_s": 0}]
-    stream = {"name": "gate", "source": square_clip(tmp_path, frames), "loop": True, "stages": stages}
-    service.start([stream | {"model": square_card(tmp_path)}], audit={"capture_budget": 1})
+    finder = boxes_card(tmp_path, "finder", ["thing"], [[16], [16], [24], [24], [0.9]])
+    service.start([site.stream(model=finder, stages=stages, realtime=False)], audit={"capture_budget": 1})
     detector = served(service)
 
     def stage_version():
