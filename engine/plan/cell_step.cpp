@@ -65,7 +65,7 @@ void CellStep::settle(const Buffers& buffers) {
       padding.pattern.insert(padding.pattern.end(), pixel.begin(), pixel.end());
     }
   }
-  const int columns = sums->blocks.back().first_column + sums->blocks.back().columns;
+  const int columns = sums->column_count();
   cell_cost_ = operations;
   for (Sink& sink : sinks) {
     for (size_t i = 0; i < sink.finish.stages.size(); ++i) {

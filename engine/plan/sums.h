@@ -63,6 +63,8 @@ class Sums {
     return false;
   }
 
+  int column_count() const { return blocks.back().first_column + blocks.back().columns; }
+
   std::vector<Block> blocks;
   bool walks_rows = false;  // each run has a cost of its own
 };

@@ -17,6 +17,8 @@ namespace {
 
 // One row in so many is searched for motion.
 constexpr int kMotionRows = 4;
+// In vector operations, for each column: to fetch what is held, compare it and take it on.
+constexpr int kCostOfHolding = 26;
 
 MemoryMap held_memory(const Plan& plan) {
   std::vector<bool> kept(plan.buffers.size());
@@ -137,7 +139,8 @@ class HeldRun::State {
     std::int64_t done = 0;
     for (const auto [step, layer, copy, zones] : works_) {
       if (layer != nullptr) {
-        done += run_layer(*layer, tolerance, *zones) * layer->cell_cost();
+        done += run_layer(*layer, tolerance, *zones) *
+                (layer->cell_cost() + kCostOfHolding * layer->sums->column_count());
       } else if (std::ranges::any_of(step->reads, has_changed)) {
         const bool in_parts = copy != nullptr && !copy->flips;
         if (!in_parts) step->run(context_);

@@ -49,8 +49,8 @@ class HeldRun {
   // Takes on at once what has moved by more than `levels`, and gives the blocks where that is. A run follows.
   Mask& take_motion(const PixelBuffer& input, int levels);
 
-  // What a wider band had kept back in a region is made up for. Gives the work done, as a share of the last
-  // run that computed everything.
+  // What a wider band had kept back in a region is made up for. Gives the work done, comparing included, as a
+  // share of the last run that computed everything.
   double run(const PixelBuffer& input, const Tolerance& tolerance);
 
   Results& results() const;

@@ -8,14 +8,14 @@ namespace {
 // About what INT8 itself costs common detectors where it does best.
 constexpr double kScoreErrorBudget = 0.02;
 constexpr double kRoomToWiden = 0.9;
-constexpr int kPresumedScores = 20;
+constexpr int kPresumedScores = 12;
 constexpr int kRememberedScores = 200;
 constexpr int kTrialSamples = 3;
 constexpr int kScoresToWiden = 6;
 constexpr int kScoresToSettle = 12;
 // Below this share of the work, a wider band would risk more than it can save.
-constexpr double kWorkWorthSaving = 0.15;
-constexpr double kWorkOfAPoorBand = 0.6;
+constexpr double kWorkWorthSaving = 0.2;
+constexpr double kWorkOfAPoorBand = 0.8;
 
 // A sample renews what is held, and errors take some frames to gather again. So a band's samples come further
 // and further apart.
@@ -32,16 +32,17 @@ constexpr int kNearMissFrames = 3;
 constexpr double kMostChecks = 12;
 constexpr double kChecksPerFrame = 0.02;
 
-// A changed cell costs more than a dense one, since it is compared too.
-constexpr double kHeldCost = 1.5;
 // For comparing the input, and for the layers' masks.
-constexpr double kCostOfLooking = 0.05;
+constexpr double kCostOfLooking = 0.15;
 constexpr double kMostCredit = 24;
-constexpr double kCreditPerFrame = 0.02;
+constexpr double kCreditPerFrame = 0.015;
 // A busy moment is soon over, so the first rest is short. It doubles while the debts keep coming.
 constexpr int kFirstRestInDebt = 50;
 constexpr int kMostRestDoublings = 3;
 constexpr double kCreditAfterDebt = 2;
+// Findings are not put at risk for nothing, as while something large passes.
+constexpr int kPoorFramesBeforePause = 3;
+constexpr int kPause = 16;
 constexpr int kRestAfterSceneChange = 40;
 
 }  // namespace
@@ -60,7 +61,8 @@ bool Governor::is_sample_due() const {
   if (looked_out_ && sight_.candidates) return true;
   if (!sight_.findings) return frames_since_sample_ >= kEmptyInterval;
   // A stream that seems over the budget, or has shown little, is watched closely until that is settled.
-  if (evidence_.error() > kScoreErrorBudget) return frames_since_sample_ >= kFirstInterval;
+  if (evidence_.error() > kScoreErrorBudget || poor_frames_ > 0)
+    return frames_since_sample_ >= kFirstInterval;
   if (on_trial_) return frames_since_sample_ >= kFirstInterval << std::min(samples_, 2);
   return frames_since_sample_ >= (clean_scores_ < kScoresToSettle ? kUnsettledInterval : kSteadyInterval);
 }
@@ -95,8 +97,13 @@ void Governor::ran_held(double work, Sight sight) {
   note(sight);
   ++frames_since_sample_;
   if (!looked_out_) work_ += (work - work_) / 8;
-  const double cost = kCostOfLooking + work * kHeldCost;
+  const double cost = kCostOfLooking + work;
   credit_ = std::min(credit_ + kCreditPerFrame + 1 - cost, kMostCredit);
+  poor_frames_ = work > kWorkOfAPoorBand && sight.findings ? poor_frames_ + 1 : 0;
+  if (poor_frames_ >= kPoorFramesBeforePause && !on_trial_) {
+    rest_ = kPause;
+    poor_frames_ = 0;
+  }
   if (credit_ >= kMostCredit / 2) debts_ = 0;
   if (credit_ >= 0) return;
   rest_ = kFirstRestInDebt << debts_;

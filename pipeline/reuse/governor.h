@@ -63,11 +63,12 @@ class Governor {
   bool looked_out_ = false;
   int frames_since_sample_ = 0;
   int empty_frames_ = 0;  // in a row
+  int poor_frames_ = 0;   // in a row, with findings and hardly any work saved
   int near_misses_ = 0;   // in a row, since the last sample
 
   int rest_ = 0;        // dense frames to go
   int debts_ = 0;       // since reuse last paid well
-  double credit_ = 12;  // dense frames' worth of work that trying may yet lose
+  double credit_ = 8;   // dense frames' worth of work that trying may yet lose
   double checks_ = 12;  // samples that near misses may yet ask for
 };
 

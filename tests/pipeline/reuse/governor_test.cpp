@@ -103,6 +103,15 @@ TEST_F(GovernorTest, EndlessNearMissesCostLittle) {
   EXPECT_LT(play({{true, true, true}, kClean.sample, 0.3}, 5000), 0.36);
 }
 
+TEST_F(GovernorTest, PausesWhileFindingsWouldBeRiskedForNothing) {
+  play({kClean.sight, kClean.sample, 0.02}, 200);
+  const int earned = band();
+  play({kBusy, kClean.sample, 0.9}, 3);
+  EXPECT_EQ(band(), 0);
+  play(kClean, 16);
+  EXPECT_EQ(band(), earned);
+}
+
 TEST_F(GovernorTest, AMovingCameraRestsAndIsTriedAgainWhenItStops) {
   const Footage moving{kBusy, kClean.sample, 1};
   EXPECT_LT(play(moving, 300), 1.05);
