@@ -9,6 +9,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SPOTTER_BUILD", ROOT / "build"))
 SPOTTER = BUILD / "bin" / "spotter"
 SPOTTERD = BUILD / "bin" / "spotterd"
+SANITIZED = "SPOTTER_SANITIZED" in os.environ  # by scripts/sanitize
 
 
 def spotter(*arguments, status=0, timeout=300, **options):

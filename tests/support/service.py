@@ -11,9 +11,9 @@ import urllib.request
 from pathlib import Path
 
 import zmq
-from programs import SPOTTERD, spotter, spotter_json
+from programs import SANITIZED, SPOTTERD, spotter, spotter_json
 
-PATIENCE_S = 60
+PATIENCE_S = 600 if SANITIZED else 60
 
 
 def wait_until(condition, timeout=PATIENCE_S):
