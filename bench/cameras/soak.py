@@ -115,7 +115,8 @@ class Soak:
             {key: statistics.mean(usage[key] for usage in part) for key in self.rounds[0]}
             for part in (self.rounds[fifth : 2 * fifth], self.rounds[-fifth:])
         )
-        growth = 100 * (late["bytes"] / early["bytes"] - 1)
+        # The kernel may take back idle pages of libraries, which must not make up for a growing heap.
+        growth = 100 * max(late[key] - early[key] for key in ("bytes", "own_bytes")) / early["bytes"]
         served = len(self.next_seq) == self.options.cameras + 1
         recalibrated = self.counts["recalibration swapped"] >= self.options.recalibrations
         return {

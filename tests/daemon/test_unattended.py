@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 import pytest
-from programs import ROOT
+from programs import ROOT, SANITIZED
 from rtsp import Camera
 from service import Subscriber, wait_until
 from toys import colour_card
@@ -171,18 +171,9 @@ def test_a_short_soak(tmp_path):
     subprocess.run(["gst-launch-1.0", "-q", *film.split(), *encode.split(), f"location={video}"], check=True)
     cards = [colour_card(tmp_path), colour_card(tmp_path, "other", gain=4)]
     # Seconds do not let the allocator settle, so this limit catches only what every frame or reload leaks.
-    options = [
-        "--minutes",
-        "0.1",
-        "--rounds",
-        "10",
-        "--cameras",
-        "4",
-        "--limit",
-        "10",
-        "--recalibrations",
-        "0",
-    ]
+    # A sanitizer holds freed memory back on purpose, and looks for leaks itself.
+    limit = "inf" if SANITIZED else "10"
+    options = ["--minutes=0.1", "--rounds=10", "--cameras=4", "--recalibrations=0", f"--limit={limit}"]
     env = os.environ | {"PYTHONPATH": f"{ROOT}/bench:{ROOT}/tests/support"}
     result = subprocess.run(
         [sys.executable, "-m", "cameras.soak", *cards, video, *options], env=env, capture_output=True

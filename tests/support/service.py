@@ -142,12 +142,15 @@ class Service:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, env=env)
 
     def usage(self):
-        """The daemon's threads, descriptors and resident memory."""
+        """The daemon's threads, descriptors and resident memory, and the part of that which no file backs."""
         process = Path(f"/proc/{self.process.pid}")
+        _, resident, shared, *_ = map(int, (process / "statm").read_text().split())
+        page = os.sysconf("SC_PAGESIZE")
         return {
             "threads": len(os.listdir(process / "task")),
             "descriptors": len(os.listdir(process / "fd")),
-            "bytes": int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE"),
+            "bytes": resident * page,
+            "own_bytes": (resident - shared) * page,
         }
 
     @property
