@@ -10,6 +10,7 @@ namespace spotter::calibration {
 namespace {
 
 constexpr size_t kFewestFrames = 8;
+constexpr size_t kFewestHeldOut = 50;  // if a fifth is that many
 constexpr size_t kMostHeldOut = 500;
 constexpr size_t kRunsOfVideo = 40;
 
@@ -59,7 +60,9 @@ FrameSplit split_frames(const Dataset& calibration, const std::optional<Dataset>
   // A validation set that holds every calibration frame is split in its place, since it may have labels.
   const Dataset& whole = validation ? *validation : calibration;
   const Dataset held = whole.subset(held_out_of(whole));
-  return {without(calibration, held).spread(most_frames), held.spread(kMostHeldOut), true};
+  // Whoever asks for few frames wants a quick result.
+  const size_t most_held = std::clamp(most_frames * 5 / 2, kFewestHeldOut, kMostHeldOut);
+  return {without(calibration, held).spread(most_frames), held.spread(most_held), true};
 }
 
 }  // namespace spotter::calibration

@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+#include <cstring>
 #include <nlohmann/json.hpp>
 
 namespace spotter::pipeline {
 namespace {
 
-// FNV-1a over values and their lengths, so that a version is the same on every machine.
+// A hash of values and their lengths, so that a version is the same on every machine.
 class ContentHash {
  public:
   std::uint32_t digest() const { return static_cast<std::uint32_t>(state_ ^ (state_ >> 32)); }
@@ -48,6 +50,11 @@ class ContentHash {
  private:
   void add_bytes(std::span<const std::byte> bytes) {
     std::uint64_t state = state_;
+    // Weights go in a word at a time. The rotation brings the high bits down, which a product does not.
+    for (std::uint64_t word = 0; bytes.size() >= sizeof word; bytes = bytes.subspan(sizeof word)) {
+      std::memcpy(&word, bytes.data(), sizeof word);
+      state = std::rotl((state ^ word) * 0x9e3779b97f4a7c15, 29);
+    }
     for (const std::byte byte : bytes) state = (state ^ static_cast<std::uint8_t>(byte)) * 0x100000001b3;
     state_ = state;
   }
