@@ -73,8 +73,15 @@ float least_error_reach(const std::vector<float>& tail, float other_side, double
 Reach reach_of(const ChannelRecord& record, RangeMethod method, int depth) {
   const Reach seen{record.lows.front(), record.highs.front()};
   if (method != RangeMethod::least_error) return seen;
-  return {least_error_reach(record.lows, seen.above, record.count, depth),
-          least_error_reach(record.highs, seen.below, record.count, depth)};
+  const Reach reach{least_error_reach(record.lows, seen.above, record.count, depth),
+                    least_error_reach(record.highs, seen.below, record.count, depth)};
+  // Values must not crowd at an end of the range, as those of a constant or an always negative channel
+  // would: the audit takes that for clipping.
+  const float room = 0.02f * reach.width();
+  const auto at_top = std::ranges::count_if(record.samples, [&](float v) { return v > reach.above - room; });
+  const bool stays_at_bottom = reach.below > 0 && std::ranges::max(record.samples) < room - reach.below;
+  return {reach.below + (stays_at_bottom ? room : 0),
+          reach.above + (100 * at_top > std::ssize(record.samples) ? room : 0)};
 }
 
 bool rarely_fires(const ChannelRecord& record) {

@@ -10,7 +10,9 @@ import onnx
 import pytest
 from onnx import numpy_helper
 from programs import SPOTTER, spotter, spotter_json
+from service import wait_until
 from small_networks import SIDE, Net, onnx_runtime_outputs, tensors_of, write_pictures
+from toy_scenes import scene_clip
 
 
 @pytest.fixture(scope="module")
@@ -160,6 +162,18 @@ def test_dead_and_tiny_channels_keep_their_bias(tmp_path, pictures, unseen):
     spotter("infer", tmp_path / "int8.json", tmp_path / "in.npy", "--out", tmp_path / "out")
     for outputs in (outputs_of(tmp_path, unseen)[1], np.load(tmp_path / "out" / "0.npy")):
         np.testing.assert_allclose(outputs[0, :2], [0.7, -1.2], atol=1e-5)
+
+
+def test_a_constant_channel_does_not_look_clipped_to_the_audit(tmp_path, pictures, service):
+    net = Net()
+    first = net.weights(8, 3, 1, 1)
+    first[:4] = 0
+    x = net.op("Relu", net.op("Conv", "x", first, np.linspace(0.3, 2, 8)))
+    quantize(net.save(tmp_path, net.pooled(net.conv(x, 8, 3))), pictures, "--max-drop", 1)
+    stream = {"name": "gate", "source": scene_clip(tmp_path, [0.5] * 20), "model": tmp_path / "int8.json"}
+    service.start([stream | {"loop": True}], subscribe=False, audit={"budget": 0.5})
+    audit = wait_until(lambda: (seen := service.call("audit", stream="gate"))["frames"] > 100 and seen)
+    assert audit["drift"]["saturation"] < 0.02
 
 
 def test_a_channel_has_room_for_a_class_that_calibration_did_not_show(tmp_path, pictures):
