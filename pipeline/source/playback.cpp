@@ -2,6 +2,8 @@
 
 #include <gst/video/video.h>
 
+#include <tuple>
+
 #include "pipeline/source/lending_pool.h"
 #include "pipeline/source/sample_frame.h"
 #include "pipeline/source/stream_colour.h"
@@ -14,7 +16,14 @@ enum AutoplugChoice { kAutoplugTry = 0, kAutoplugSkip = 2 };
 
 constexpr double kAssumedFrameRate = 25;
 
-Playback& playback_of(gpointer data) { return *static_cast<Playback*>(data); }
+// GLib wakes its pooled threads in a way that ThreadSanitizer cannot see. This counter states the order: a
+// playback is whole before its callbacks run.
+std::atomic<unsigned> playbacks_started{0};
+
+Playback& playback_of(gpointer data) {
+  std::ignore = playbacks_started.load(std::memory_order_acquire);
+  return *static_cast<Playback*>(data);
+}
 
 std::string_view media_type(GstCaps* caps) {
   return caps && gst_caps_get_size(caps) > 0 ? gst_structure_get_name(gst_caps_get_structure(caps, 0)) : "";
@@ -76,6 +85,7 @@ Playback::Playback(const Location& location, const SourceOptions& options, Liste
 Playback::~Playback() { gst_element_set_state(front_.pipeline.get(), GST_STATE_NULL); }
 
 bool Playback::start() {
+  playbacks_started.fetch_add(1, std::memory_order_release);
   const GstStateChangeReturn paused = gst_element_set_state(front_.pipeline.get(), GST_STATE_PAUSED);
   has_live_source_ = paused == GST_STATE_CHANGE_NO_PREROLL;
   if (paused == GST_STATE_CHANGE_FAILURE ||
@@ -192,20 +202,16 @@ void Playback::adopt_element(GstElement* element) {
 // decodebin swallows the errors of an element that it is still plugging in. A demuxer that finds a file cut
 // may be that quick, and then nothing more would ever happen.
 void Playback::overhear_errors(GstElement* element) {
-  struct Tap {
-    Playback& playback;
-    GstPtr<GstBus> parents_bus;
-  };
-  const auto pass_on = [](GstBus*, GstMessage* message, gpointer data) {
-    const Tap& tap = *static_cast<Tap*>(data);
-    if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) tap.playback.hear(message);
-    gst_bus_post(tap.parents_bus.get(), message);
+  static constexpr const char* kParentsBus = "spotter-parents-bus";
+  const auto pass_on = [](GstBus* own, GstMessage* message, gpointer self) {
+    if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) playback_of(self).hear(message);
+    gst_bus_post(GST_BUS(g_object_get_data(G_OBJECT(own), kParentsBus)), message);
     return GST_BUS_DROP;
   };
   const GstPtr<GstBus> bus(
       GST_BUS(gst_object_ref_sink(g_object_new(GST_TYPE_BUS, "enable-async", FALSE, nullptr))));
-  gst_bus_set_sync_handler(bus.get(), pass_on, new Tap{*this, GstPtr<GstBus>(gst_element_get_bus(element))},
-                           [](gpointer tap) { delete static_cast<Tap*>(tap); });
+  g_object_set_data_full(G_OBJECT(bus.get()), kParentsBus, gst_element_get_bus(element), gst_object_unref);
+  gst_bus_set_sync_handler(bus.get(), pass_on, this, nullptr);
   gst_element_set_bus(element, bus.get());
 }
 
