@@ -114,7 +114,7 @@ def test_sigterm_with_a_stalled_subscriber_a_source_in_mid_connect_and_a_full_di
             wait_until(lambda: service.status("busy")["messages"] > 1500)
             start = time.monotonic()
             service.stop()
-            assert time.monotonic() - start < 2
+            assert time.monotonic() - start < 2 or SANITIZED  # which searches for leaks at the exit
     assert "without waiting" not in service.log
     assert list(disk.rglob("*.draft")) == []
     assert [path for path in (service.folder / "run").iterdir() if path.is_socket()] == []
