@@ -11,7 +11,7 @@ from peers.programs import cpu_seconds, peak_mib
 from programs import BUILD, SPOTTER
 from service import Service, wait_until
 from spotter_client import Daemon, Frame, Subscriber
-from toy_scenes import audited_card
+from toy_scenes import audited_card, scene_clip
 from toys import colour_card, colour_clip
 
 from scale import inputs
@@ -73,12 +73,12 @@ def clients(scale: int, folder: Path, _: Path) -> Iterator[Row]:
             service.stop()
 
 
-def loop(scale: int, folder: Path, data: Path) -> Iterator[Row]:
+def loop(scale: int, folder: Path, _: Path) -> Iterator[Row]:
     count = 100 * scale
     stream = {
         "name": "gate",
-        "source": data / "video/people.mp4",
-        "model": data / "models/yolo-fastest/card.json",
+        "source": scene_clip(folder, [1] * 3 * count),
+        "model": inputs.deep_card(folder, 4, 32),
     }
     with Service(folder / "service") as service:
 
@@ -87,7 +87,11 @@ def loop(scale: int, folder: Path, data: Path) -> Iterator[Row]:
 
         service.start([stream | {"loop": True}], subscribe=False, audit={"capture_budget": 1})
         cost("capture", "gate", "--frames", count, "--interval", 0)
-        yield Row("`capture`, in the daemon; frames", count, Cost(service.status()["capture_cpu_s"]))
+        yield Row(
+            "`capture` for a tiny model, in the daemon; frames",
+            count,
+            Cost(service.status()["capture_cpu_s"]),
+        )
         service.reload([stream | {"loop": True, "realtime": True, "max_fps": 0.001}])
         exporting: list[Cost] = []
         served = daemon_cost(
@@ -95,7 +99,7 @@ def loop(scale: int, folder: Path, data: Path) -> Iterator[Row]:
         )
         yield Row("`capture --export`", count, Cost(served.seconds + exporting[0].seconds, exporting[0].mib))
         spent = daemon_cost(service, lambda: service.spotter("recalibrate", "gate", "--max-drop", 1))
-        yield Row("`recalibrate`, Yolo-Fastest", count, Cost(spent.seconds))
+        yield Row("`recalibrate`", count, Cost(spent.seconds))
         yield Row("`export`", count, cost("export", "gate", "--out", folder / "model"))
 
 
