@@ -19,7 +19,7 @@ Json progress_json(const calibration::Progress& progress) {
 
 NetworkPtr load_configured(const Json& order) {
   NetworkPtr network = pipeline::load_network(order.at("card").get<std::string>());
-  if (network->version() != order.at("configured")) {
+  if (network->version() != order.at("configured").get<std::string>()) {
     fail("{} has changed since the daemon loaded it. Run `spotter reload` first",
          network->card().file.string());
   }
