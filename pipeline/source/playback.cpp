@@ -255,6 +255,11 @@ GstPadProbeReturn Playback::thin_out(GstPad* decoder_input, GstBuffer* picture) 
   const GstPtr<GstCaps> caps(gst_pad_get_current_caps(decoder_input));
   if (!is_unwanted(caps.get(), picture)) return GST_PAD_PROBE_OK;
   last_decoded_ = Clock::now();
+  // The sink keeps the pace, and must wait out the frames that never reach it too.
+  if (options_.realtime) {
+    gst_pad_send_event(pad_of(converter_, "sink").get(),
+                       gst_event_new_gap(GST_BUFFER_PTS(picture), GST_BUFFER_DURATION(picture)));
+  }
   listener_.on_skip();
   return GST_PAD_PROBE_DROP;
 }

@@ -4,6 +4,7 @@ import re
 import signal
 import struct
 import subprocess
+import time
 
 import cv2
 import numpy as np
@@ -170,6 +171,16 @@ def test_max_fps_spares_the_decoder_and_gives_true_frames(tmp_path, encoder, max
     assert 10 * max_fps <= len(some) <= 10 * max_fps + 1
     assert np.diff(list(some)).max() <= 15 / max_fps
     assert len(some) <= result.stderr.count("gst_video_decoder_finish_frame:") <= most_decoded
+
+
+@pytest.mark.parametrize("encoder", [X264 + " tune=zerolatency ! mp4mux", "jpegenc ! matroskamux"])
+def test_a_file_keeps_its_pace_when_max_fps_spares_the_decoder(tmp_path, encoder):
+    clip = record(f"{RED.format(29, 64, 64)},framerate=20/1 ! {encoder}", tmp_path / "a")
+    card = colour_card(tmp_path)
+    start = time.monotonic()
+    messages, _ = spotter_run(card, clip, "--realtime", "--max-fps", 0.1)
+    assert len(messages) == 1
+    assert time.monotonic() - start >= 28 / 20
 
 
 def test_the_saved_video_has_the_box_around_the_object(tmp_path):
