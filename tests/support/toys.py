@@ -16,7 +16,7 @@ def colour_card(folder, name="colours", *, size=16, gain=8.0, ballast=0):
     Another `gain` makes another version. `ballast` adds 3x3 layers that change nothing and take time.
     """
     width = 64 if ballast else 3
-    copy = np.zeros((width, width, 3, 3), np.float32)
+    copy = np.full((width, width, 3, 3), 1e-12, np.float32)  # the engine would skip zeros
     copy[:, :, 1, 1] = np.eye(width)
     weights = [np.eye(width, 3)[..., None, None], *[copy] * ballast, gain * np.eye(3, width)[..., None, None]]
     nodes = []
