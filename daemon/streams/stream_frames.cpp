@@ -32,8 +32,8 @@ bool Stream::take_turn() {
 
 Stream::Job* Stream::take_job() {
   const std::lock_guard lock(mutex_);
-  // One more job than workers, so that the worker that overtakes another has something to do.
-  if (stopped_ || !source_ || jobs_.size() > context_.scheduler.pool().size()) return nullptr;
+  // Each job holds a workspace, so a worker that overtakes another starts no further one.
+  if (stopped_ || !source_ || jobs_.size() >= context_.scheduler.pool().size()) return nullptr;
   std::optional<pipeline::SourceItem> item = source_->poll();
   if (!item) return nullptr;
   if (auto* frame = std::get_if<pipeline::Frame>(&*item)) {
@@ -75,12 +75,12 @@ void Stream::finish_in_order(Job& job) {
       conclude(oldest);
       lock.lock();
     }
-    if (jobs_.size() > context_.scheduler.pool().size()) context_.scheduler.wake(shared_from_this());
+    if (jobs_.size() >= context_.scheduler.pool().size()) context_.scheduler.wake(shared_from_this());
     std::unique_ptr<Job> done = std::move(jobs_.front());
     jobs_.pop_front();
+    if (done->workspace) done->recipe->model->give_back(std::move(done->workspace));
     // The job may be the last owner of an observer, a script or a model, and those take time to go.
     lock.unlock();
-    if (done->workspace) done->recipe->model->give_back(std::move(done->workspace));
     done.reset();
     lock.lock();
   }
