@@ -112,6 +112,7 @@ T smaller_of(T a, T b) {
 }
 
 Types infer_prelu(const Node& node, Inputs inputs) {
+  require_broadcast(inputs[1]->shape(), inputs[0]->shape());
   require_floats(inputs);
   return infer_arithmetic(node, inputs);
 }

@@ -54,6 +54,13 @@ TEST_F(Refusal, NamesTheNodeWhoseScaleHasTheWrongLength) {
   EXPECT_THAT(of({y}), AllOf(HasSubstr("'" + y + "'"), HasSubstr("4 values")));
 }
 
+TEST_F(Refusal, NamesSlopesThatWouldWidenTheirInput) {
+  for (const Shape& shape : {Shape{1, 1, 3, 1, 1}, Shape{2, 3, 1, 1}}) {
+    const auto y = b.op("PRelu", {x, b.random(shape)});
+    EXPECT_THAT(of({y}), AllOf(HasSubstr("'" + y + "'"), HasSubstr("does not broadcast")));
+  }
+}
+
 TEST_F(Refusal, NamesTheCardsKeyForAnOpenSize) {
   EXPECT_THAT(of({b.op("Relu", {b.input({-1, 3, -1, -1})})}), HasSubstr("input.size"));
 }
