@@ -1,3 +1,4 @@
+#include <cmath>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
@@ -77,7 +78,10 @@ class CocoReader {
 
   void add_image(const json& entry) {
     const auto side = [&](const char* key) {
-      return entry.contains(key) && !entry[key].is_null() ? id_of(entry[key]).get<int>() : 0;
+      const double pixels =
+          entry.contains(key) && !entry[key].is_null() ? id_of(entry[key]).get<double>() : 0;
+      if (std::abs(pixels) > INT32_MAX) fail("an image's \"{}\" is {} pixels, which cannot be", key, pixels);
+      return static_cast<int>(pixels);
     };
     const json id = id_of(entry.at("id"));
     const Item image{.name = entry.at("file_name"), .labelled_size = {side("width"), side("height")}};

@@ -97,7 +97,7 @@ void add_first_few(std::vector<std::string>& lines, std::vector<std::string> all
 
 }  // namespace
 
-Catalogue read_catalogue(const Path& path, const DatasetOptions& options, Job& job) {
+Catalogue read_catalogue(const Path& path, const DatasetOptions& options, Job& job) try {
   for (const Path& given : {path, options.images.empty() ? path : options.images}) {
     if (!exists(given)) fail("cannot read {}: there is no such file or folder", given.string());
   }
@@ -112,6 +112,8 @@ Catalogue read_catalogue(const Path& path, const DatasetOptions& options, Job& j
          skipped.empty() ? "" : fmt::format("; {}: {}", skipped.front().name, skipped.front().reason));
   }
   return catalogue;
+} catch (const std::filesystem::filesystem_error& error) {
+  fail("cannot read {}: {}", error.path1().string(), error.code().message());
 }
 
 Dataset open_dataset(const Path& path, const std::vector<std::string>& model_classes,

@@ -92,11 +92,12 @@ std::vector<std::string> yaml_classes(const YAML::Node& names) {
 
 // The file's own paths often suit only its author's machine, so their ends are tried too.
 Path find_yaml_place(const Path& folder, const Path& root, const Path& place) {
-  if (exists(folder / root / place)) return (folder / root / place).lexically_normal();
+  std::error_code closed_to_us;
+  if (exists(folder / root / place, closed_to_us)) return (folder / root / place).lexically_normal();
   for (auto first = place.begin(); first != place.end(); ++first) {
     Path tail;
     for (auto part = first; part != place.end(); ++part) tail /= *part;
-    if (!tail.empty() && exists(folder / tail)) return (folder / tail).lexically_normal();
+    if (!tail.empty() && exists(folder / tail, closed_to_us)) return (folder / tail).lexically_normal();
   }
   return {};
 }

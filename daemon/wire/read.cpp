@@ -21,9 +21,16 @@ Time read_time(const std::string& text) {
   return std::chrono::system_clock::from_time_t(::timegm(&parts)) + std::chrono::milliseconds(milliseconds);
 }
 
+// The library would cast any other number, whatever its size.
+const Json& whole(const Json& number) {
+  if (!number.is_number_integer()) fail("not a Spotter message: a count is not a whole number");
+  return number;
+}
+
 template <typename Finding>
 Finding read_class(const Json& item) {
-  return {.name = item.at("label"), .class_index = item.at("class"), .confidence = item.at("confidence")};
+  return {
+      .name = item.at("label"), .class_index = whole(item.at("class")), .confidence = item.at("confidence")};
 }
 
 // The members of an object that may be absent.
@@ -42,7 +49,7 @@ Label read_label(const Json& item) {
     for (size_t i = 0; i < landmarks.size(); ++i) landmarks[i] = {points->at(i).at(0), points->at(i).at(1)};
   }
   if (item.contains("best_guess")) label.best_guess = read_class<Label::Guess>(item.at("best_guess"));
-  label.track = item.value("track", std::int64_t{0});
+  if (item.contains("track")) label.track = whole(item.at("track"));
   for (const auto& [zone, dwell_s] : members(item, "zones")) label.zones.push_back({zone, dwell_s});
   for (const auto& [stage, verdict] : members(item, "stages")) {
     label.stages.push_back(read_class<Label::Verdict>(verdict));
@@ -59,17 +66,17 @@ ModelId read_model(const Json& model) {
 LabelMessage read_labels(const Json& document) {
   LabelMessage message{.run = document.at("run"),
                        .stream = document.at("stream"),
-                       .seq = document.at("seq"),
-                       .frame = document.at("frame"),
-                       .pts_ns = document.at("pts_ns"),
+                       .seq = whole(document.at("seq")),
+                       .frame = whole(document.at("frame")),
+                       .pts_ns = whole(document.at("pts_ns")),
                        .time = read_time(document.at("time")),
-                       .width = document.at("width"),
-                       .height = document.at("height"),
+                       .width = whole(document.at("width")),
+                       .height = whole(document.at("height")),
                        .model = read_model(document.at("model"))};
   for (const Json& item : document.at("labels")) message.labels.push_back(read_label(item));
-  for (const auto& [zone, count] : members(document, "zones")) message.zones.push_back({zone, count});
+  for (const auto& [zone, count] : members(document, "zones")) message.zones.push_back({zone, whole(count)});
   for (const auto& [line, count] : members(document, "lines")) {
-    message.lines.push_back({line, count.at("in"), count.at("out")});
+    message.lines.push_back({line, whole(count.at("in")), whole(count.at("out"))});
   }
   for (const auto& [stage, model] : members(document, "stages"))
     message.stages.push_back({stage, read_model(model)});
@@ -95,7 +102,7 @@ Heartbeat read_heartbeat(const Json& document) {
   for (const Json& stream : document.at("streams")) {
     message.streams.push_back({.name = stream.at("name"),
                                .state = stream.at("state"),
-                               .messages = stream.at("messages"),
+                               .messages = whole(stream.at("messages")),
                                .audit = stream.at("audit"),
                                .audit_reason = stream.at("audit_reason")});
   }
@@ -107,7 +114,7 @@ Heartbeat read_heartbeat(const Json& document) {
 Message parse_message(std::string_view json) {
   try {
     Json document = Json::parse(json);
-    if (const int schema = document.at("schema"); schema != kSchema) {
+    if (const int schema = whole(document.at("schema")); schema != kSchema) {
       fail("the message has schema {} and this client reads schema {}; update the client", schema, kSchema);
     }
     if (!document.contains("event")) return read_labels(document);

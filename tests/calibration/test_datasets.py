@@ -127,6 +127,19 @@ def test_a_faulty_first_row_is_listed_where_there_is_no_heading(classifier, tmp_
     assert (result["top1"], [s["name"] for s in result["dataset"]["skipped"]]) == (0.5, ["c.jp"])
 
 
+def test_paths_that_cannot_be_looked_up_are_passed_over_or_named(detector, tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    yolo_set(tmp_path / "set", lambda text: text.replace("/somewhere/else", str(tmp_path / "loop")))
+    assert spotter_json("eval", detector, tmp_path / "set")["map"] == pytest.approx(MAP)
+    refusal = spotter("eval", detector, tmp_path / "loop", status=1).stderr
+    assert f"cannot read {tmp_path / 'loop'}: Too many levels of symbolic links" in refusal
+
+
+def test_a_size_that_no_image_has_is_refused(detector, tmp_path):
+    coco_set(tmp_path, lambda text: text.replace('"height": 100', '"height": 6e24'))
+    assert '"height" is 6e+24 pixels' in spotter("eval", detector, tmp_path, status=1).stderr
+
+
 def test_classes_match_however_their_accents_and_spaces_were_typed(detector, tmp_path):
     card = card_with(detector, tmp_path / "card.json", labels=["chat tigré", "Épagneul"])
     names = {"cat": unicodedata.normalize("NFD", "Chat\xa0tigré"), "dog": "épagneul"}

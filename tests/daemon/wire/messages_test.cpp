@@ -66,7 +66,7 @@ TEST(Messages, AHeartbeatComesBack) {
 }
 
 TEST(Messages, WhatIsNoMessageIsRefused) {
-  for (const char* text : {"", "[]", "{\"schema\":1}", "{\"schema\":1,\"event\":5}"}) {
+  for (const char* text : {"", "[]", "{\"schema\":1}", "{\"schema\":1e30}", "{\"schema\":1,\"event\":5}"}) {
     EXPECT_THAT(testing::error_of([&] { parse_message(text); }), HasSubstr("not a Spotter message"));
   }
   const char* far_off =
