@@ -24,6 +24,8 @@ constexpr Seconds kLongestRetry{2};
 constexpr Seconds kLongestKeyFrameGap{30};
 // A looping still image has no pace of its own.
 constexpr Seconds kShortestPacedLoop{0.1};
+// After a drop, only the newest frame waits until so many have come without another.
+constexpr int kStrictFrames = 20;
 
 Clock::time_point after(Clock::time_point start, Seconds delay) {
   return start + std::chrono::duration_cast<Clock::duration>(delay);
@@ -214,7 +216,7 @@ class Source::Runner final : Playback::Listener {
   void on_frame(Frame frame) override {
     std::unique_lock lock(mutex_);
     if (facts_.endless || options_.realtime) {
-      counts_.dropped += static_cast<std::int64_t>(std::erase_if(items_, is_frame));
+      drop_stale_frames();
     } else {
       // With the frame that waits here, a file is decoded two ahead of its reader.
       for_decoder_.wait(lock, [&] { return std::ranges::none_of(items_, is_frame) || stopping_ || ending_; });
@@ -223,6 +225,15 @@ class Source::Runner final : Playback::Listener {
     frame.stamp.index = counts_.decoded++;
     frame.stamp.epoch = epoch_;
     deliver(lock, std::move(frame));
+  }
+
+  // Workers are often all busy for a moment long before they are overloaded, so a reader that has been
+  // keeping up may fall one frame behind.
+  void drop_stale_frames() {
+    const int tolerated = counts_.decoded >= strict_until_ ? 1 : 0;
+    if (std::ranges::count_if(items_, is_frame) <= tolerated) return;
+    counts_.dropped += static_cast<std::int64_t>(std::erase_if(items_, is_frame));
+    strict_until_ = counts_.decoded + kStrictFrames;
   }
 
   void on_skip() override {
@@ -255,8 +266,9 @@ class Source::Runner final : Playback::Listener {
   SourceCounts counts_;
   State state_ = State::connecting;
   std::int64_t epoch_ = 0;
-  std::optional<Ending> ending_;  // of the current playback
-  bool started_ = false;          // the current playback has given a frame
+  std::int64_t strict_until_ = 0;  // a count of decoded frames
+  std::optional<Ending> ending_;   // of the current playback
+  bool started_ = false;           // the current playback has given a frame
   bool was_up_ = false;
   bool over_ = false;
   bool stopping_ = false;

@@ -86,6 +86,15 @@ TEST_F(SourceTest, ALiveSourceKeepsOnlyItsNewestFrameAndCountsTheRest) {
   EXPECT_EQ(source.counts().dropped, 19);
 }
 
+TEST_F(SourceTest, ALiveSourceLetsItsReaderFallOneFrameBehind) {
+  Source source({.location = "gst:videotestsrc is-live=true num-buffers=2 ! video/x-raw,framerate=500/1",
+                 .reconnect = false});
+  for (int tries = 0; source.counts().decoded < 2 && tries < 3000; ++tries) std::this_thread::sleep_for(10ms);
+  EXPECT_EQ(source.next().value().stamp.index, 0);
+  EXPECT_EQ(source.next().value().stamp.index, 1);
+  EXPECT_EQ(source.counts().dropped, 0);
+}
+
 TEST_F(SourceTest, TellsOfEachItemInOrder) {
   std::counting_semaphore<> news(0);
   Source source({clip(3)}, [&] { news.release(); });
