@@ -10,6 +10,8 @@ constexpr float kWidestDoubt = 0.12f;
 constexpr float kWatchedScore = 0.1f;
 // Away from candidates, the dead band is so many times as wide.
 constexpr int kFarBand = 4;
+// A lookout is kept only where scores have proved fragile.
+constexpr int kFarBandOnLookout = 2;
 // A pixel that moves by more than this, and by more than noise that the dead band allows for, is motion.
 constexpr int kMotionLevels = 24;
 constexpr double kSceneChangeShare = 0.45;
@@ -96,9 +98,9 @@ double Reuser::run_held(Workspace& workspace, const Selection& published, bool n
   guard_->watch_drift(input);
   dense_frames_ = 0;
 
+  const int far_band = (governor_.on_lookout() ? kFarBandOnLookout : kFarBand) * dead_band;
   const auto run = [&] {
-    const double work =
-        held_->run(input, {dead_band, kFarBand * dead_band, guard_->near_regions(), guard_->regions()});
+    const double work = held_->run(input, {dead_band, far_band, guard_->near_regions(), guard_->regions()});
     network_->decode(held_->results(), *watched_, reused_);
     return work;
   };
