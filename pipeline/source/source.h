@@ -33,7 +33,7 @@ struct SourceCounts {
 };
 
 // Decodes a file or a camera on threads of its own. A file waits for its reader and loses nothing. A live
-// source then drops all but its newest frame, and reconnects by itself. Any thread may call any function.
+// source drops the frames that its reader is too slow for, and reconnects. Any thread may call any function.
 class Source {
  public:
   // Returns at once. Throws for what can be known without opening the source, as check_source() does.
